@@ -1,0 +1,3 @@
+//! The `barecl` command.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! A reader for AMDGPU code objects and offload bundles.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! Facts about AMD GPU chips, in one table.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! Rings, packets and signals for AMD's command processor.
+
+#![no_std]

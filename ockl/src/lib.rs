@@ -1,0 +1,3 @@
+//! The device library that kernels are linked with.
+
+#![no_std]

@@ -1,0 +1,1 @@
+//! A strict software AMD GPU.

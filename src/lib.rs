@@ -1,0 +1,1 @@
+//! Run compute kernels on AMD GPUs straight through `/dev/kfd`.

@@ -1,0 +1,1 @@
+//! Builds device code for BareCL's tests.
