@@ -1,1 +1,16 @@
-//! The software GPU's shader core.
+//! The software GPU's shader core: it executes AMD GPU machine code, one work-group at a time.
+//!
+//! The device implements [`Bus`], keeps one [`CodeCache`] for each GPU and one [`Executor`] for each worker
+//! thread, and calls [`Executor::run_group`] for every work-group of a [`Dispatch`].
+
+mod bus;
+mod code;
+mod dispatch;
+mod executor;
+mod stop;
+
+pub use bus::{Access, Bus, CacheOp, Refusal, Window};
+pub use code::CodeCache;
+pub use dispatch::{Dispatch, Group, Scratch, TrapHandler};
+pub use executor::{Counts, Executor, Options};
+pub use stop::{Rule, Stop};
