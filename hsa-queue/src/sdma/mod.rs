@@ -1,0 +1,3 @@
+//! The copy engine.
+
+pub mod layout;
