@@ -56,8 +56,7 @@ impl KernelDescriptor {
 
     /// Vector registers allocated to a work-item on `chip`, accumulation registers included.
     pub fn vgprs(&self, chip: &Chip) -> u32 {
-        let unified_file = chip.generation == Generation::Gfx9 && chip.packed_work_item_ids;
-        let granule = if unified_file || self.properties.wave32() { 8 } else { 4 };
+        let granule = if chip.max_vgprs > 256 || self.properties.wave32() { 8 } else { 4 };
         (u32::from(self.rsrc1.vgpr_blocks()) + 1) * granule
     }
 

@@ -63,6 +63,9 @@ pub struct Chip {
     pub default_wave_size: u32,
     /// Bytes of vector registers in a compute unit, as a queue's save area counts them.
     pub vgpr_bytes_per_cu: u32,
+    /// The most vector registers that a work-item can have. It is 512, and counts the accumulation
+    /// registers, where both kinds share one file.
+    pub max_vgprs: u32,
     /// The most local memory that one work-group can have, in bytes.
     pub max_lds_per_group: u32,
     /// Whether waves run privileged, which makes `s_trap 2` do nothing.
@@ -84,7 +87,7 @@ impl Chip {
         Chip { supports_sramecc: true, ..Chip::gfx9("gfx906", 90006, 0x2f) },
         Chip::cdna("gfx908", 90008, 0x30),
         Chip::gfx9("gfx909", 90009, 0x31),
-        Chip { packed_work_item_ids: true, ..Chip::cdna("gfx90a", 90010, 0x3f) },
+        Chip { packed_work_item_ids: true, max_vgprs: 512, ..Chip::cdna("gfx90a", 90010, 0x3f) },
         Chip::gfx9("gfx90c", 90012, 0x32),
         Chip::gfx9_4("gfx942", 90402, 0x4c),
         Chip { max_lds_per_group: 160 << 10, ..Chip::gfx9_4("gfx950", 90500, 0x4f) },
@@ -137,6 +140,7 @@ impl Chip {
             supports_sramecc: false,
             default_wave_size: 64,
             vgpr_bytes_per_cu: 0x4_0000,
+            max_vgprs: 256,
             max_lds_per_group: 64 << 10,
             privileged_waves: false,
             architected_flat_scratch: false,
@@ -160,6 +164,7 @@ impl Chip {
             architected_flat_scratch: true,
             packed_work_item_ids: true,
             has_images: false,
+            max_vgprs: 512,
             ..Chip::cdna(name, version, elf_mach)
         }
     }

@@ -1,0 +1,121 @@
+//! The kernels, variables and `printf` formats of a code object.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::cmp::Ordering;
+
+use crate::Kernel;
+
+/// What a code object offers. It borrows nothing from the file.
+#[derive(Clone, Debug)]
+pub struct Contents {
+    kernels: Vec<Kernel>,
+    kernels_by_name: Index,
+    symbols: Symbols,
+    printf_formats: Vec<PrintfFormat>,
+}
+
+/// A global variable, or other data that a code object exports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// Its name; mangled for C++.
+    pub name: String,
+    /// Where it starts in the image.
+    pub offset: u64,
+    /// Its size in bytes. It ends inside the image.
+    pub size: u64,
+}
+
+/// One `printf` call in OpenCL C.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PrintfFormat {
+    /// The number that starts each of the call's records.
+    pub id: u32,
+    /// The bytes that each argument takes in a record.
+    pub argument_sizes: Vec<u32>,
+    /// The format as LLVM stores it: a colon is `\72`, and control characters are C escapes.
+    pub format: Vec<u8>,
+}
+
+impl Contents {
+    pub(crate) fn new(kernels: Vec<Kernel>, symbols: Symbols, printf_formats: Vec<PrintfFormat>) -> Self {
+        let kernels_by_name = Index::new(kernels.len(), &|a, b| kernels[a].name.cmp(&kernels[b].name));
+        Self { kernels, kernels_by_name, symbols, printf_formats }
+    }
+
+    /// The kernels, in the file's order.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The place in [`Self::kernels`] of the kernel called `name`.
+    pub fn kernel_index(&self, name: &str) -> Option<usize> {
+        self.kernels_by_name.find(|at| self.kernels[at].name.as_str().cmp(name))
+    }
+
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernel_index(name).map(|at| &self.kernels[at])
+    }
+
+    /// The exported data, kernel descriptors included.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols.all
+    }
+
+    /// The exported data called `name`.
+    pub fn symbol(&self, name: &str) -> Option<&Symbol> {
+        self.symbols.find(name.as_bytes())
+    }
+
+    /// The formats of the `printf` calls.
+    pub fn printf_formats(&self) -> &[PrintfFormat] {
+        &self.printf_formats
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Symbols {
+    all: Vec<Symbol>,
+    by_name: Index,
+}
+
+impl Symbols {
+    pub fn new(all: Vec<Symbol>) -> Self {
+        Self { by_name: Index::new(all.len(), &|a, b| all[a].name.cmp(&all[b].name)), all }
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<&Symbol> {
+        self.by_name.find(|at| self.all[at].name.as_bytes().cmp(name)).map(|at| &self.all[at])
+    }
+}
+
+/// The places of a list's items, in sorted order.
+#[derive(Clone, Debug)]
+pub(crate) struct Index(Vec<usize>);
+
+impl Index {
+    /// `order` is not generic, so that a program holds one copy of the sort.
+    pub fn new(items: usize, order: &dyn Fn(usize, usize) -> Ordering) -> Self {
+        let mut places: Vec<usize> = (0..items).collect();
+        places.sort_unstable_by(|&a, &b| order(a, b));
+        Self(places)
+    }
+
+    pub fn find(&self, order: impl Fn(usize) -> Ordering) -> Option<usize> {
+        self.0.binary_search_by(|&at| order(at)).ok().map(|found| self.0[found])
+    }
+}
+
+impl PrintfFormat {
+    /// Reads `id:count:size...:format`.
+    pub(crate) fn parse(mut rest: &[u8]) -> Option<Self> {
+        let mut number = || {
+            let colon = rest.iter().position(|&byte| byte == b':')?;
+            str::from_utf8(&rest.split_off(..=colon)?[..colon]).ok()?.parse::<u32>().ok()
+        };
+        let (id, count) = (number()?, number()?);
+        let argument_sizes = (0..count).map(|_| number()).collect::<Option<_>>()?;
+        Some(Self { id, argument_sizes, format: rest.to_vec() })
+    }
+}
