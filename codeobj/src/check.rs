@@ -4,7 +4,7 @@ use gfx_chip::{Chip, Generation};
 use zerocopy::FromBytes;
 
 use crate::elf::Elf;
-use crate::{Kernel, KernelDescriptor, KernelProblem, Symbol, limits};
+use crate::{Kernel, KernelDescriptor, KernelProblem, KernelRole, Symbol, limits};
 
 const MAX_WORK_GROUP_SIZE: u32 = 1024;
 const MAX_USER_SGPRS: u32 = 16;
@@ -18,7 +18,7 @@ pub(crate) fn attach_descriptor(
     elf: &Elf<'_>,
     chip: &Chip,
 ) -> Result<(), KernelProblem> {
-    let offset = symbol.ok_or(KernelProblem::NoDescriptor)?.offset;
+    let &Symbol { offset, exported, .. } = symbol.ok_or(KernelProblem::NoDescriptor)?;
     let (descriptor, _) = elf
         .loaded_bytes(offset, false)
         .and_then(|bytes| KernelDescriptor::read_from_prefix(bytes).ok())
@@ -38,6 +38,10 @@ pub(crate) fn attach_descriptor(
     }
     check_agreement(kernel, chip)?;
     kernel.kernarg_align = kernel.kernarg_align.max(MIN_KERNARG_ALIGN);
+    // Each file's own constructor is also marked, but the exported kernel already calls it.
+    if !exported {
+        kernel.role = KernelRole::Normal;
+    }
     // Version 4 has the bit in the descriptor only.
     kernel.uses_dynamic_stack |= descriptor.properties.uses_dynamic_stack();
     Ok(())

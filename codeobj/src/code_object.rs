@@ -126,7 +126,7 @@ impl Parsed {
         }
         let chip = target.oldest_chip().ok_or(Error::UnknownProcessor(target.elf_mach))?;
         let elf = Elf::parse(file)?;
-        let symbols = Symbols::new(elf.exported_data()?);
+        let symbols = Symbols::new(elf.data_symbols()?);
         let relocations = elf.relocations()?;
         let mut metadata = Metadata::default();
         if elf.for_each_metadata_note(|note| metadata.read_note(note))? == 0 {

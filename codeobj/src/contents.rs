@@ -15,7 +15,7 @@ pub struct Contents {
     printf_formats: Vec<PrintfFormat>,
 }
 
-/// A global variable, or other data that a code object exports.
+/// A global variable, or other named data.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Symbol {
     /// Its name; mangled for C++.
@@ -24,6 +24,8 @@ pub struct Symbol {
     pub offset: u64,
     /// Its size in bytes. It ends inside the image.
     pub size: u64,
+    /// Whether it is a dynamic symbol. The others are gone from a stripped file.
+    pub exported: bool,
 }
 
 /// One `printf` call in OpenCL C.
@@ -58,12 +60,12 @@ impl Contents {
         self.kernel_index(name).map(|at| &self.kernels[at])
     }
 
-    /// The exported data, kernel descriptors included.
+    /// The named data, kernel descriptors included.
     pub fn symbols(&self) -> &[Symbol] {
         &self.symbols.all
     }
 
-    /// The exported data called `name`.
+    /// The data called `name`. If several have the name, an exported one wins.
     pub fn symbol(&self, name: &str) -> Option<&Symbol> {
         self.symbols.find(name.as_bytes())
     }
@@ -98,12 +100,13 @@ impl Index {
     /// `order` is not generic, so that a program holds one copy of the sort.
     pub fn new(items: usize, order: &dyn Fn(usize, usize) -> Ordering) -> Self {
         let mut places: Vec<usize> = (0..items).collect();
-        places.sort_unstable_by(|&a, &b| order(a, b));
+        places.sort_unstable_by(|&a, &b| order(a, b).then(a.cmp(&b)));
         Self(places)
     }
 
+    /// The earliest item for which `order` is `Equal`.
     pub fn find(&self, order: impl Fn(usize) -> Ordering) -> Option<usize> {
-        self.0.binary_search_by(|&at| order(at)).ok().map(|found| self.0[found])
+        self.0.get(self.0.partition_point(|&at| order(at).is_lt())).copied().filter(|&at| order(at).is_eq())
     }
 }
 

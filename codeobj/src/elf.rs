@@ -15,6 +15,7 @@ type Header = FileHeader64<LE>;
 const OS_ABI_HSA: u8 = 64;
 const NOTE_METADATA: u32 = 32;
 const PAGE: u64 = 4096;
+const SYMBOLS_CUT_SHORT: &str = "a symbol table is cut short";
 
 /// The bytes of a file that one loadable segment puts in the image.
 #[derive(Clone, Debug)]
@@ -97,8 +98,7 @@ impl<'a> Elf<'a> {
         let program_headers =
             header.program_headers(LE, file).map_err(cut("the program headers are cut short"))?;
         let sections = header.sections(LE, file).map_err(cut("the section headers are cut short"))?;
-        let dynamic_symbols =
-            sections.symbols(LE, file, elf::SHT_DYNSYM).map_err(cut("the symbol table is cut short"))?;
+        let dynamic_symbols = sections.symbols(LE, file, elf::SHT_DYNSYM).map_err(cut(SYMBOLS_CUT_SHORT))?;
         let mut elf = Self {
             file,
             program_headers,
@@ -176,24 +176,27 @@ impl<'a> Elf<'a> {
         Ok(count)
     }
 
-    fn name(&self, symbol: &elf::Sym64<LE>) -> Result<&'a str, Error> {
-        let name =
-            self.dynamic_symbols.symbol_name(LE, symbol).ok().and_then(|name| str::from_utf8(name).ok());
-        name.ok_or(Error::Damaged("a symbol's name is cut short or not UTF-8"))
-    }
-
-    pub fn exported_data(&self) -> Result<Vec<Symbol>, Error> {
+    /// The data symbols, exported ones first. Those that are not exported include OpenCL C's variables and
+    /// the descriptors of kernels with internal linkage.
+    pub fn data_symbols(&self) -> Result<Vec<Symbol>, Error> {
+        let all = self.sections.symbols(LE, self.file, elf::SHT_SYMTAB).map_err(cut(SYMBOLS_CUT_SHORT))?;
         let (mut budget, mut symbols) = (Budget(self.file.len()), Vec::new());
-        for symbol in self.dynamic_symbols.iter() {
-            if symbol.is_undefined(LE) || symbol.is_absolute(LE) || symbol.st_type() == elf::STT_FUNC {
-                continue;
+        for (table, exported) in [(&self.dynamic_symbols, true), (&all, false)] {
+            for symbol in table.iter() {
+                let wanted = match symbol.st_type() {
+                    elf::STT_OBJECT => exported || symbol.is_local(),
+                    kind => exported && kind == elf::STT_NOTYPE,
+                };
+                if !wanted || symbol.is_undefined(LE) || symbol.is_absolute(LE) {
+                    continue;
+                }
+                let (name, offset, size) = (name(table, symbol)?, symbol.st_value(LE), symbol.st_size(LE));
+                budget.spend(name.as_bytes())?;
+                if !self.holds(offset, size) {
+                    return Err(Error::Damaged("a symbol lies outside the image"));
+                }
+                symbols.push(Symbol { name: String::from(name), offset, size, exported });
             }
-            let (name, offset, size) = (self.name(symbol)?, symbol.st_value(LE), symbol.st_size(LE));
-            budget.spend(name.as_bytes())?;
-            if !self.holds(offset, size) {
-                return Err(Error::Damaged("a symbol lies outside the image"));
-            }
-            symbols.push(Symbol { name: String::from(name), offset, size });
         }
         Ok(symbols)
     }
@@ -241,7 +244,9 @@ impl<'a> Elf<'a> {
                     self.dynamic_symbols.symbol(index).map_err(cut("a relocation names no symbol"))?;
                 match (symbol.is_undefined(LE), symbol.is_weak()) {
                     (true, true) => (0, false),
-                    (true, false) => return Err(Error::UndefinedSymbol(self.name(symbol)?.into())),
+                    (true, false) => {
+                        return Err(Error::UndefinedSymbol(name(&self.dynamic_symbols, symbol)?.into()));
+                    }
                     (false, _) => (symbol.st_value(LE), !symbol.is_absolute(LE)),
                 }
             }
@@ -253,6 +258,11 @@ impl<'a> Elf<'a> {
         }
         Ok(Some(relocation))
     }
+}
+
+fn name<'a>(table: &SymbolTable<'a, Header>, symbol: &elf::Sym64<LE>) -> Result<&'a str, Error> {
+    let name = table.symbol_name(LE, symbol).ok().and_then(|name| str::from_utf8(name).ok());
+    name.ok_or(Error::Damaged("a symbol's name is cut short or not UTF-8"))
 }
 
 fn cut<E>(what: &'static str) -> impl FnOnce(E) -> Error {
