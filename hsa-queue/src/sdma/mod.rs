@@ -1,3 +1,6 @@
 //! The copy engine.
 
 pub mod layout;
+mod queue;
+
+pub use queue::SdmaQueue;
