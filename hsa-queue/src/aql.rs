@@ -72,8 +72,12 @@ impl<'g> AqlQueue<'g> {
         control.write(INACTIVE_SIGNAL, inactive.as_bytes());
         control.write(INVALIDATION, code_cache::invalidation(generation).as_bytes());
 
-        let buffers =
-            QueueBuffers { ring, control, read_pointer_offset: READ_INDEX, write_pointer_offset: WRITE_INDEX };
+        let buffers = QueueBuffers {
+            ring,
+            control,
+            read_pointer_offset: READ_INDEX,
+            write_pointer_offset: WRITE_INDEX,
+        };
         let errors = ErrorReporting { payload_offset: ERROR_PAYLOAD, event_id: mailbox.event_id };
         // SAFETY: the description and the invalid headers were written above.
         let queue = unsafe { gpu.create_aql_queue(buffers, errors) }?;

@@ -23,8 +23,10 @@ const fn header(op: u32, dwords: u32) -> u32 {
 
 /// The `ACQUIRE_MEM` command that drops all cached code and descriptors.
 pub(crate) fn invalidation(generation: Generation) -> &'static [u32] {
-    const GFX9: [u32; 7] = [header(OP_ACQUIRE_MEM, 7), COHERENCY_ACTIONS, EVERYTHING[0], EVERYTHING[1], 0, 0, 0];
-    const LATER: [u32; 8] = [header(OP_ACQUIRE_MEM, 8), 0, EVERYTHING[0], EVERYTHING[1], 0, 0, 0, CACHE_CONTROL];
+    const GFX9: [u32; 7] =
+        [header(OP_ACQUIRE_MEM, 7), COHERENCY_ACTIONS, EVERYTHING[0], EVERYTHING[1], 0, 0, 0];
+    const LATER: [u32; 8] =
+        [header(OP_ACQUIRE_MEM, 8), 0, EVERYTHING[0], EVERYTHING[1], 0, 0, 0, CACHE_CONTROL];
     if generation == Generation::Gfx9 { &GFX9 } else { &LATER }
 }
 

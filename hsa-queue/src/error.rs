@@ -88,7 +88,10 @@ impl QueueError {
             (has(uapi::EC_QUEUE_PACKET_DISPATCH_DIM_INVALID), Self::Dimensions),
             (has(uapi::EC_QUEUE_PACKET_DISPATCH_GROUP_SEGMENT_SIZE_INVALID), Self::LocalMemory),
             (has(uapi::EC_QUEUE_PACKET_DISPATCH_CODE_INVALID), Self::Code),
-            (has(uapi::EC_QUEUE_PACKET_UNSUPPORTED) | has(uapi::EC_QUEUE_PACKET_VENDOR_UNSUPPORTED), Self::Packet),
+            (
+                has(uapi::EC_QUEUE_PACKET_UNSUPPORTED) | has(uapi::EC_QUEUE_PACKET_VENDOR_UNSUPPORTED),
+                Self::Packet,
+            ),
             (has(uapi::EC_QUEUE_PACKET_DISPATCH_WORK_GROUP_SIZE_INVALID), Self::GroupSize),
             (has(uapi::EC_QUEUE_PACKET_DISPATCH_REGISTER_INVALID), Self::Registers),
         ];

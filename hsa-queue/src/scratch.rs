@@ -41,7 +41,9 @@ impl Encoding {
         let early = |word3| Self { granule: 1024, swizzle: 1 << 31, word3, counts_per_engine: false };
         match generation {
             Generation::Gfx9 => early(ADD_LANE_ID | GFX9_FORMAT | GFX9_ELEMENT_4_STRIDE_64),
-            Generation::Gfx10_1 | Generation::Gfx10_3 => early(ADD_LANE_ID | FORMAT | RESOURCE_LEVEL | NO_BOUNDS_CHECK),
+            Generation::Gfx10_1 | Generation::Gfx10_3 => {
+                early(ADD_LANE_ID | FORMAT | RESOURCE_LEVEL | NO_BOUNDS_CHECK)
+            }
             Generation::Gfx11 | Generation::Gfx12 => Self {
                 granule: 256,
                 swizzle: 1 << 30,
@@ -152,7 +154,9 @@ mod tests {
             (Generation::Gfx12, node(64, 4), 32, 0x21200, 0x4000_0000, 0x2081_4fac),
         ] {
             let mut queue = AmdQueue::default();
-            Slots::all(&node, generation, 260 * lanes).unwrap().describe(&node, generation, 0x1000, &mut queue);
+            Slots::all(&node, generation, 260 * lanes)
+                .unwrap()
+                .describe(&node, generation, 0x1000, &mut queue);
             let words = queue.scratch_resource_descriptor;
             assert_eq!((queue.compute_tmpring_size, words[1], words[3]), (tmpring, word1, word3));
         }

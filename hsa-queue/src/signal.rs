@@ -83,7 +83,8 @@ pub struct Signals<'g>(HostMemory<'g>);
 impl<'g> Signals<'g> {
     /// Allocates at least `count` signals that `monitor` can wait for. A page holds 64.
     pub fn new(monitor: &Monitor<'g>, count: usize) -> Result<Self, Error> {
-        let mut memory = monitor.gpu().allocate_host(count.saturating_mul(size_of::<Signal>()), Usage::Data)?;
+        let mut memory =
+            monitor.gpu().allocate_host(count.saturating_mul(size_of::<Signal>()), Usage::Data)?;
         let signal = Signal::completed(monitor.mailbox());
         for offset in (0..memory.size()).step_by(size_of::<Signal>()) {
             memory.write(offset, signal.as_bytes());
@@ -98,6 +99,8 @@ impl Deref for Signals<'_> {
     #[inline]
     fn deref(&self) -> &[Signal] {
         // SAFETY: `new` filled the page-aligned mapping with signals.
-        unsafe { core::slice::from_raw_parts(self.0.start().cast().as_ptr(), self.0.size() / size_of::<Signal>()) }
+        unsafe {
+            core::slice::from_raw_parts(self.0.start().cast().as_ptr(), self.0.size() / size_of::<Signal>())
+        }
     }
 }

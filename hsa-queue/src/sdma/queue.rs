@@ -50,7 +50,8 @@ impl<'g> SdmaQueue<'g> {
     /// Whether another copy fits in the ring now. The ring is never filled completely.
     pub fn has_room(&self) -> bool {
         // Pairs with the engine's store, made once it has read the packets.
-        self.written + (SUBMISSION_BYTES as u64) < self.pointer(READ_POINTER).load(Ordering::Acquire) + RING_BYTES as u64
+        self.written + (SUBMISSION_BYTES as u64)
+            < self.pointer(READ_POINTER).load(Ordering::Acquire) + RING_BYTES as u64
     }
 
     /// Starts to copy `len` bytes between GPU addresses. `signal` is reset now, and completed with an
@@ -64,7 +65,13 @@ impl<'g> SdmaQueue<'g> {
     /// # Panics
     ///
     /// If `len` is more than [`MAX_COPY_BYTES`](Self::MAX_COPY_BYTES).
-    pub unsafe fn copy(&mut self, destination: u64, source: u64, len: usize, signal: &Signal) -> Result<(), RingFull> {
+    pub unsafe fn copy(
+        &mut self,
+        destination: u64,
+        source: u64,
+        len: usize,
+        signal: &Signal,
+    ) -> Result<(), RingFull> {
         assert!(len <= Self::MAX_COPY_BYTES, "copy too long for one submission");
         if !self.has_room() {
             return Err(RingFull);
