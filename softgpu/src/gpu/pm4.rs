@@ -1,0 +1,84 @@
+//! The PM4 commands that an AQL vendor packet can jump to. The encodings are those of ROCr's `amd_gpu_pm4.h`.
+
+use hsa_queue::layout::Pm4Packet;
+use zerocopy::IntoBytes;
+
+use super::{Halt, Vm};
+use crate::Access;
+use crate::report::{require, violation};
+
+const NOP: u8 = 0x10;
+const INDIRECT_BUFFER: u8 = 0x3f;
+const ACQUIRE_MEM: u8 = 0x58;
+
+const JUMP_IS_VALID: u32 = 1 << 23;
+/// The dwords of the packet after the count itself.
+const REMAINING_DWORDS: u32 = 10;
+
+// The last dword of `ACQUIRE_MEM`.
+const INVALIDATE_INSTRUCTIONS: u32 = 0b11;
+const INVALIDATE_SCALAR: u32 = 1 << 7;
+const INVALIDATE_L2: u32 = 1 << 14;
+const WRITE_BACK_L2: u32 = 1 << 15;
+
+/// The operation and the count of dwords that follow, if this is the header of a type 3 command.
+fn decode(header: u32) -> Option<(u8, usize)> {
+    (header >> 30 == 3).then_some(((header >> 8) as u8, (header >> 16 & 0x3fff) as usize + 1))
+}
+
+/// The commands that `packet` jumps to.
+pub fn fetch(vm: &Vm, packet: &Pm4Packet) -> Result<Vec<u32>, Halt> {
+    let [header, low, high, control] = packet.jump;
+    require!(
+        decode(header) == Some((INDIRECT_BUFFER, 3))
+            && low.is_multiple_of(4)
+            && control & JUMP_IS_VALID != 0
+            && packet.remaining_dwords == REMAINING_DWORDS,
+        Pm4Malformed,
+        "the jump is {:08x?}, and {} dwords are said to remain",
+        packet.jump,
+        packet.remaining_dwords
+    );
+    let mut commands = vec![0_u32; (control & 0xf_ffff) as usize];
+    vm.read(u64::from(high & 0xffff) << 32 | u64::from(low), commands.as_mut_bytes(), Access::Execute)?;
+    Ok(commands)
+}
+
+pub fn execute(vm: &Vm, mut commands: &[u32]) -> Result<(), Halt> {
+    while let [header, rest @ ..] = commands {
+        let command = decode(*header).and_then(|(op, len)| Some((op, rest.split_at_checked(len)?)));
+        let (op, (body, next)) =
+            command.ok_or_else(|| violation!(Pm4Malformed, "{header:#010x} starts no whole command"))?;
+        match (op, body) {
+            (NOP, _) => {}
+            (ACQUIRE_MEM, &[_, size_low, size_high, _, _, _, actions]) => {
+                require!(size_low | size_high != 0, Pm4Malformed, "ACQUIRE_MEM covers no bytes");
+                acquire(vm, actions)?;
+            }
+            (ACQUIRE_MEM, _) => {
+                return Err(
+                    violation!(Pm4Malformed, "ACQUIRE_MEM has {} dwords, not 8", body.len() + 1).into()
+                );
+            }
+            _ => return Err(violation!(NotEmulated, "PM4 operation {op:#x}").into()),
+        }
+        commands = next;
+    }
+    Ok(())
+}
+
+/// A range is taken for everything.
+fn acquire(vm: &Vm, actions: u32) -> Result<(), Halt> {
+    // Invalidating L2 does not lose dirty lines.
+    if actions & (WRITE_BACK_L2 | INVALIDATE_L2) != 0 {
+        vm.l2.write_back()?;
+    }
+    if actions & INVALIDATE_L2 != 0 {
+        vm.l2.invalidate()?;
+    }
+    // Constants beside the code come through the scalar cache.
+    if actions & INVALIDATE_INSTRUCTIONS != 0 && actions & INVALIDATE_SCALAR != 0 {
+        vm.code.invalidate();
+    }
+    Ok(())
+}

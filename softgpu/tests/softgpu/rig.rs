@@ -1,0 +1,120 @@
+//! A machine with a driver on it. Whatever others borrow is leaked.
+
+use std::time::Duration;
+
+use codeobj::CodeObject;
+use hsa_queue::{AqlQueue, Dispatch, Error, Monitor, Packet, SdmaQueue, Signal, Signals};
+use kfd::{Deadline, Driver, Gpu, HostMemory, Usage};
+use softgpu::Machine;
+use testkit::DeviceCode;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+pub fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+pub fn machine(config: &str) -> &'static Machine {
+    leak(Machine::new(config.parse().unwrap()))
+}
+
+pub fn deadline() -> Deadline {
+    Deadline::after(Duration::from_secs(30))
+}
+
+pub fn read<T: FromBytes + IntoBytes + Clone>(memory: &HostMemory, offset: usize, count: usize) -> Vec<T> {
+    let mut values = vec![T::new_zeroed(); count];
+    let bytes = values.as_mut_slice().as_mut_bytes();
+    assert!(offset + bytes.len() <= memory.size());
+    // SAFETY: the range lies in the mapping.
+    unsafe { memory.start().add(offset).as_ptr().copy_to(bytes.as_mut_ptr(), bytes.len()) };
+    values
+}
+
+pub struct Rig {
+    pub machine: &'static Machine,
+    pub gpu: &'static Gpu<'static>,
+    pub monitor: &'static Monitor<'static>,
+}
+
+impl Rig {
+    pub fn new(config: &str) -> Self {
+        let machine = machine(config);
+        Self::on(machine, leak(Driver::open(machine).unwrap()), 0)
+    }
+
+    pub fn on(machine: &'static Machine, driver: &'static Driver, node: usize) -> Self {
+        let gpu = leak(driver.open_render_node(&driver.nodes()[node]).unwrap().acquire().unwrap());
+        Self { machine, gpu, monitor: leak(Monitor::new(gpu).unwrap()) }
+    }
+
+    pub fn queue(&self) -> AqlQueue<'static> {
+        AqlQueue::new(self.monitor, 64).unwrap()
+    }
+
+    pub fn copy_queue(&self) -> SdmaQueue<'static> {
+        SdmaQueue::new(self.monitor).unwrap()
+    }
+
+    /// A pending signal.
+    pub fn signal(&self) -> &'static Signal {
+        let signal = &leak(Signals::new(self.monitor, 1).unwrap())[0];
+        signal.reset();
+        signal
+    }
+
+    pub fn host<T: IntoBytes + Immutable + ?Sized>(&self, contents: &T) -> HostMemory<'static> {
+        let mut memory = self.gpu.allocate_host(size_of_val(contents), Usage::Executable).unwrap();
+        memory.write(0, contents.as_bytes());
+        memory
+    }
+
+    /// The kernel called `k`, in host memory, as one work-item with these arguments. Hidden ones are zero.
+    pub fn load(&self, code: &DeviceCode, arguments: &[u64]) -> Dispatch {
+        let file = code.build(self.gpu.chip().name);
+        let object = CodeObject::parse(&file).unwrap();
+        let mut image = vec![0; object.image_size() + (8 << 10)];
+        let mut memory = self.host(image.as_slice());
+        object.write_image(memory.address(), &mut image[..object.image_size()]).unwrap();
+        memory.write(0, &image);
+        let kernel = object.contents().kernel("k").unwrap();
+        Dispatch {
+            descriptor: leak(memory).address() + kernel.descriptor_offset,
+            arguments: leak(self.host(arguments)).address(),
+            dimensions: 1,
+            grid: [1; 3],
+            group: [1; 3],
+            local_bytes: kernel.group_segment_size,
+            private_bytes: kernel.private_segment_size,
+        }
+    }
+
+    pub fn push(&self, queue: &mut AqlQueue, packet: impl Into<Packet>) -> &'static Signal {
+        let signal = self.signal();
+        // SAFETY: the software GPU stops where hardware would do harm.
+        unsafe { queue.push(&packet.into().signalling(signal)) }.unwrap();
+        signal
+    }
+
+    pub fn run(&self, queue: &mut AqlQueue, packet: impl Into<Packet>) -> Result<(), Error> {
+        let signal = self.push(queue, packet);
+        queue.wait(signal, deadline())
+    }
+
+    pub fn copy(
+        &self,
+        queue: &mut SdmaQueue,
+        destination: u64,
+        source: u64,
+        len: usize,
+    ) -> Result<(), Error> {
+        let signal = self.signal();
+        // SAFETY: as above.
+        unsafe { queue.copy(destination, source, len, signal) }.unwrap();
+        self.monitor.wait(signal, deadline(), &mut || Ok(()))
+    }
+
+    #[track_caller]
+    pub fn assert_clean(&self) {
+        assert_eq!((self.machine.violations(), self.machine.faults()), (vec![], vec![]));
+    }
+}
