@@ -5,12 +5,26 @@
 
 mod bus;
 mod code;
+mod decode;
 mod dispatch;
 mod executor;
+mod graph;
+mod launch;
+mod lower;
+mod memory;
+mod ops;
+mod row;
+mod run;
+mod scoreboard;
+mod simd;
+mod step;
 mod stop;
+mod vector_cache;
+mod wave;
 
 pub use bus::{Access, Bus, CacheOp, Refusal, Window};
 pub use code::CodeCache;
 pub use dispatch::{Dispatch, Group, Scratch, TrapHandler};
 pub use executor::{Counts, Executor, Options};
+pub use lower::{Description, describe};
 pub use stop::{Rule, Stop};

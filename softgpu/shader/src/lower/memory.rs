@@ -1,0 +1,84 @@
+//! Memory instructions.
+
+use super::Lowered;
+use crate::scoreboard::{Counters, Effect, Span};
+use crate::step::{Action, Part, Pattern, Route, ScalarLoad, Space, Step, Transfer};
+use crate::wave::register;
+
+impl Lowered {
+    pub(super) fn transfer(&mut self, transfer: Transfer) {
+        let loaded = self.use_operands(&transfer);
+        // Stores have a counter of their own, which guards no register.
+        let counters = match (transfer.space, loaded) {
+            (Space::Local, _) | (Space::Flat, None) => Some(Counters::LDS),
+            (Space::Flat, Some(_)) => Some(Counters::VECTOR_AND_LDS),
+            (_, loaded) => loaded.map(|_| Counters::VECTOR),
+        };
+        self.effects.extend(counters.map(|counters| Effect::Issue(counters, loaded)));
+        self.steps.push(Step::Transfer(transfer));
+    }
+
+    pub(super) fn transfer_pair(&mut self, [mut first, second]: [Transfer; 2]) {
+        let loaded = self.use_operands(&first);
+        self.use_operands(&second);
+        let registers = first.action.bytes() as u8 / 4;
+        let both = loaded.map(|span| Span::vectors(span.registers().start, 2 * registers, Part::Whole));
+        let clobbers =
+            |span: Span| self.effects.iter().filter_map(|used| used.span()).any(|used| used.overlaps(span));
+        let mut detour = None;
+        if let Action::Load { dst, .. } | Action::Atomic { dst: Some(dst), .. } = &mut first.action
+            && loaded.is_some_and(clobbers)
+        {
+            let temporary = self.temporary();
+            detour = Some((std::mem::replace(dst, temporary), temporary));
+        }
+        self.effects.push(Effect::Issue(Counters::LDS, both));
+        self.steps.extend([first, second].map(Step::Transfer));
+        if let Some((dst, temporary)) = detour {
+            for n in 0..registers.into() {
+                self.move_row(dst + n, temporary + n, register::EXEC);
+            }
+        }
+    }
+
+    /// Notes the registers that an access reads, and gives those that it loads.
+    fn use_operands(&mut self, transfer: &Transfer) -> Option<Span> {
+        self.use_scalar(transfer.base);
+        self.use_vectors(transfer.row, 1 + u8::from(transfer.pair), Part::Whole);
+        if let Space::Buffer { descriptor, indices } = transfer.space {
+            self.use_scalars(descriptor, 4);
+            self.use_vectors(indices, 1, Part::Whole);
+        }
+        match transfer.action {
+            Action::Load { dst, width } => Some(Span::vectors(dst, width.registers(), width.part)),
+            Action::Store { src, width } => {
+                let part = if width.bytes < 4 { Part::half(width.part == Part::High) } else { Part::Whole };
+                self.use_vectors(src, width.registers(), part);
+                None
+            }
+            Action::Atomic { op, ty, src, dst } => {
+                for &src in &src[..1 + usize::from(op.is_binary())] {
+                    self.use_vectors(src, ty.registers(), Part::Whole);
+                }
+                dst.map(|dst| Span::vectors(dst, ty.registers(), Part::Whole))
+            }
+        }
+    }
+
+    pub(super) fn crossbar(&mut self, dst: u16, src: u16, route: Route) {
+        self.use_vectors(src, 1, Part::Whole);
+        if let Pattern::Gather { addresses, .. } | Pattern::Scatter { addresses, .. } = route.pattern {
+            self.use_vectors(addresses, 1, Part::Whole);
+        }
+        self.effects.push(Effect::Issue(Counters::LDS, Some(Span::vectors(dst, 1, Part::Whole))));
+        let shuffled = self.shuffle(src, route);
+        self.move_row(dst, shuffled, register::EXEC);
+    }
+
+    pub(super) fn scalar_load(&mut self, load: ScalarLoad) {
+        self.use_scalars(load.base, if load.buffer { 4 } else { 2 });
+        self.use_scalar(load.register_offset);
+        self.effects.push(Effect::Issue(Counters::SCALAR, Some(Span::scalars(load.dst, load.words))));
+        self.steps.push(Step::ScalarLoad(load));
+    }
+}

@@ -1,0 +1,215 @@
+//! Executes blocks of steps.
+
+mod buffer;
+mod lanes;
+mod modifiers;
+mod rows;
+mod system;
+mod transfer;
+
+use gfx_chip::Chip;
+
+use crate::code::{Block, Entry};
+use crate::graph::Graph;
+use crate::memory::{Fault, Memory};
+use crate::ops::kernel::Env;
+use crate::row::{LANES, Row};
+use crate::simd::Simd;
+use crate::step::{Compute, Condition, Exit, Step};
+use crate::vector_cache::VectorCaches;
+use crate::wave::{State, Wave, register};
+use crate::{Counts, Dispatch, Rule, Stop};
+use system::Exception;
+
+/// What the waves of a work-group share.
+pub struct Machine<'a> {
+    pub chip: &'a Chip,
+    pub dispatch: &'a Dispatch,
+    pub simd: Simd,
+    pub memory: Memory<'a>,
+    pub lds: &'a mut [u8],
+    /// Present in the strictest mode.
+    pub caches: Option<VectorCaches>,
+    /// How many vector registers a wave has.
+    pub vgprs: u16,
+    /// How many bytes of private memory a lane has.
+    pub private_size: u32,
+    pub counts: &'a mut Counts,
+    /// The steps left before the device is polled and the next wave runs.
+    pub until_poll: isize,
+}
+
+impl Machine<'_> {
+    /// The length of a turn in steps.
+    pub const TURN: isize = 8192;
+
+    /// Runs a wave until it waits, ends or has had its share.
+    pub fn take_turn(&mut self, graph: &mut Graph, wave: &mut Wave) -> Result<(), Stop> {
+        let simd = self.simd;
+        if wave.halves == 1 {
+            simd.run(
+                #[inline(always)]
+                || self.run::<1>(graph, wave),
+            )?;
+        } else {
+            simd.run(
+                #[inline(always)]
+                || self.run::<2>(graph, wave),
+            )?;
+        }
+        if self.until_poll <= 0 {
+            self.until_poll = Self::TURN;
+            self.memory.poll()?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn run<const HALVES: usize>(&mut self, graph: &mut Graph, wave: &mut Wave) -> Result<(), Stop> {
+        while self.until_poll > 0 && wave.state == State::Ready {
+            let node = graph.node(wave.node);
+            let block = &*node.block;
+            if block.vgprs > self.vgprs {
+                return Err(self.missing_register(block));
+            }
+            self.until_poll -= block.steps.len() as isize + 1;
+            let pc = match self.run_steps::<HALVES>(block, wave) {
+                Ok(()) => self.leave(block, wave)?,
+                Err((pc, Fault::Violation(_))) => self.raise(wave, Exception::MemoryViolation, pc),
+                Err((pc, fault)) => return Err(fault.at(pc)),
+            };
+            let pc = pc & !3;
+            match wave.state {
+                State::Ended | State::Halted => wave.resume_pc = pc,
+                // Hardware lets every load land before it enters the handler.
+                _ if std::mem::take(&mut wave.entering_handler) => {
+                    let entry = Entry { pc, mode: wave.mode, ..node.entry };
+                    wave.node = graph.start(entry, &mut self.memory)?;
+                }
+                _ => wave.node = graph.follow(wave.node, pc, wave.mode, &mut self.memory)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A fault comes with the address of its instruction.
+    #[inline(always)]
+    fn run_steps<const HALVES: usize>(&mut self, block: &Block, wave: &mut Wave) -> Result<(), (u64, Fault)> {
+        for step in &block.steps {
+            if let Err(fault) = self.step::<HALVES>(step, wave) {
+                let index = block.steps.element_offset(step).unwrap_or(0);
+                return Err((block.step_pcs[index], fault));
+            }
+        }
+        self.counts.wave_instructions += u64::from(block.counted);
+        self.count_lanes(wave, block.counted_at_exit);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn step<const HALVES: usize>(&mut self, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
+        match step {
+            Step::Scalar { run, dst, src } => {
+                let (value, scc) = run(wave.read(src[0]), wave.read(src[1]), wave.scc);
+                wave.write(*dst, value);
+                wave.scc = scc;
+            }
+            Step::Splat { dst, src, pair } => {
+                let value = wave.read(*src);
+                for file in &mut wave.files[..HALVES] {
+                    file[*dst] = Row::splat(value as u32);
+                    if *pair {
+                        file[dst + 1] = Row::splat((value >> 32) as u32);
+                    }
+                }
+            }
+            Step::Prepare(prepare) => {
+                for file in &mut wave.files[..HALVES] {
+                    prepare.apply(file);
+                }
+            }
+            Step::Compute(compute) => self.compute::<HALVES>(compute, wave),
+            Step::Finish(finish) => {
+                for half in 0..HALVES {
+                    let lanes = wave.lanes(finish.lanes, half);
+                    finish.apply(&mut wave.files[half], lanes);
+                }
+            }
+            Step::Transfer(transfer) => {
+                for half in 0..HALVES {
+                    self.transfer(transfer, wave, half)?;
+                }
+            }
+            Step::ScalarLoad(load) => self.scalar_load(load, wave)?,
+            Step::Count(instructions) => self.count_lanes(wave, *instructions),
+            Step::Lanes(step) => self.lane_step(step, wave)?,
+            Step::System(step) => self.system_step(*step, wave),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn compute<const HALVES: usize>(&self, compute: &Compute, wave: &mut Wave) {
+        let mut flags = [0; HALVES];
+        for (half, flags) in flags.iter_mut().enumerate() {
+            let env = Env {
+                exec: wave.lanes(compute.lanes, half),
+                flags: wave.lanes(compute.flags_in, half),
+                ieee: compute.ieee,
+                first_lane: (half * LANES) as u8,
+            };
+            *flags = compute.op.run(self.simd, &mut wave.files[half], &compute.slots, env, compute.rounding);
+        }
+        wave.scalars[compute.flags_out.into()..][..HALVES].copy_from_slice(&flags);
+    }
+
+    #[inline(always)]
+    fn count_lanes(&mut self, wave: &Wave, instructions: u32) {
+        self.counts.lane_instructions += u64::from(instructions * wave.mask(register::EXEC).count_ones());
+    }
+
+    /// Takes a block's exit, and gives the address to go on from.
+    #[inline(always)]
+    fn leave(&mut self, block: &Block, wave: &mut Wave) -> Result<u64, Stop> {
+        match block.exit {
+            Exit::Branch(condition, target) if holds(condition, wave) => return Ok(target),
+            Exit::Branch(..) => {}
+            Exit::Jump(target) => return Ok(wave.read(target)),
+            Exit::Barrier => wave.state = State::AtBarrier,
+            Exit::End => wave.state = State::Ended,
+            Exit::Sleep => self.until_poll = 0,
+            Exit::Trap(id) => return Ok(self.raise(wave, Exception::Trap(id), block.last_pc)),
+            Exit::Illegal => return Ok(self.raise(wave, Exception::IllegalInstruction, block.last_pc)),
+            Exit::ReturnFromTrap(target) => return Ok(system::return_from_trap(wave, target)),
+            Exit::SetHalt(halt) => system::set_halt(wave, halt),
+            Exit::Stop(ref stop) => return Err((**stop).clone()),
+        }
+        Ok(block.next_pc)
+    }
+
+    #[cold]
+    fn missing_register(&self, block: &Block) -> Stop {
+        let beyond = block.vector_spans().find(|(_, span)| span.registers().end > self.vgprs);
+        let (pc, name) = beyond.map_or((block.last_pc, String::new()), |(pc, span)| (pc, span.to_string()));
+        self.register_fault(&name).at(pc)
+    }
+
+    fn register_fault(&self, name: &str) -> Fault {
+        let detail = format!("{name} lies beyond the {} vector registers in the descriptor", self.vgprs);
+        Fault::rule(Rule::RegisterOutOfRange, detail)
+    }
+}
+
+#[inline(always)]
+fn holds(condition: Condition, wave: &Wave) -> bool {
+    match condition {
+        Condition::Always => true,
+        Condition::Never => false,
+        Condition::SccClear => !wave.scc,
+        Condition::SccSet => wave.scc,
+        Condition::VccZero => wave.mask(register::VCC) == 0,
+        Condition::VccNotZero => wave.mask(register::VCC) != 0,
+        Condition::ExecZero => wave.mask(register::EXEC) == 0,
+        Condition::ExecNotZero => wave.mask(register::EXEC) != 0,
+    }
+}
