@@ -1,6 +1,5 @@
 //! The speed of one executor on 256 x 256 matrix products, with every default rule on.
 
-#[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/shader/rig.rs"]
 mod rig;
 

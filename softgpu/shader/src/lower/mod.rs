@@ -136,7 +136,8 @@ impl Lowered {
         if ty == Ty::None {
             return Some(Scalar::Constant(0));
         }
-        let source = operand.scalar(ty)?;
+        let source =
+            operand.scalar(ty).filter(|source| !matches!(source, Scalar::Pair(first) if first % 2 != 0))?;
         self.use_scalar(source);
         Some(source)
     }
@@ -145,7 +146,9 @@ impl Lowered {
         match operand {
             _ if ty == Ty::None => Some(Destination::NONE),
             Operand::Null => Some(Destination::NONE),
-            Operand::Sgpr(register) if register + ty.registers() <= register::HIDDEN => {
+            Operand::Sgpr(register)
+                if register < register::HIDDEN && register.is_multiple_of(ty.registers()) =>
+            {
                 self.use_scalars(register, ty.registers());
                 self.writes_exec |= register + ty.registers() > register::EXEC;
                 Some(Destination { register, pair: ty.registers() == 2 })

@@ -90,6 +90,7 @@ impl Decoder<'_> {
                 row = if self.bit(55) { row } else { ZEROS };
                 (self.operand(saddr)?.scalar(Ty::U32)?, false)
             }
+            _ if saddr % 2 != 0 => return None,
             _ => (self.operand(saddr)?.scalar(Ty::U64)?, saddr == NULL),
         };
         if let (MemoryForm::ByLane(&inner), Space::Global) = (form, space) {

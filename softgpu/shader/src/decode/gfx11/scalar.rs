@@ -140,7 +140,8 @@ impl Decoder<'_> {
     fn scalar_load(&mut self, buffer: bool, words: u8) -> Option<Instruction> {
         self.name = format!("s_{}load_b{}", if buffer { "buffer_" } else { "" }, 32 * u32::from(words));
         let (dst, base) = (self.bits(12, 6), 2 * self.bits(5, 0));
-        if dst + u32::from(words) > NULL || base >= NULL {
+        let aligned = dst.is_multiple_of(words.min(4).into()) && (!buffer || base.is_multiple_of(4));
+        if !aligned || dst + u32::from(words) > NULL || base >= NULL {
             return None;
         }
         Some(Instruction::ScalarLoad(ScalarLoad {

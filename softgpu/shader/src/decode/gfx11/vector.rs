@@ -66,6 +66,9 @@ impl Decoder<'_> {
     /// The operands of the one-word encodings, where bit 7 of a 16-bit register's number selects its high half.
     fn short(&mut self, mut instruction: VectorInstruction) -> Option<Instruction> {
         let form = instruction.form;
+        if let VectorForm::Nop = form {
+            return Some(Instruction::Nop);
+        }
         let packed = matches!(form, VectorForm::PackedAccumulate(_));
         let (dst, src) = form
             .op()
@@ -91,9 +94,13 @@ impl Decoder<'_> {
 
     fn destination(&mut self, form: VectorForm, code: u32) -> Option<Operand> {
         match form {
-            VectorForm::ReadFirstLane | VectorForm::ReadLane => self.operand(code % 128),
+            VectorForm::ReadFirstLane | VectorForm::ReadLane => self.scalar_destination(code),
             _ => self.operand(VGPR + code),
         }
+    }
+
+    fn scalar_destination(&mut self, code: u32) -> Option<Operand> {
+        self.operand(code).filter(|_| code < 128)
     }
 
     /// The first source, which may announce a further word that describes a shuffle.
@@ -162,7 +169,7 @@ impl Decoder<'_> {
             return Some(Instruction::Vector(instruction));
         }
         if opcode < 128 {
-            instruction.flags_out = self.operand(self.bits(6, 0))?;
+            instruction.flags_out = self.scalar_destination(self.bits(7, 0))?;
         }
         for (n, source) in (0..).zip(&mut instruction.src) {
             (source.absolute, source.high) = (self.bit(8 + n), self.bit(11 + n));
