@@ -20,7 +20,7 @@ impl Counters {
     pub const LDS: Self = Self(2);
     /// Scalar loads and messages, which return in any order.
     pub const SCALAR: Self = Self(4);
-    pub const VECTOR_AND_LDS: Self = Self(3);
+
     pub const LDS_AND_SCALAR: Self = Self(6);
     pub const ALL: Self = Self(7);
 

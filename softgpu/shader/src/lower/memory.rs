@@ -8,13 +8,16 @@ use crate::wave::register;
 impl Lowered {
     pub(super) fn transfer(&mut self, transfer: Transfer) {
         let loaded = self.use_operands(&transfer);
-        // Stores have a counter of their own, which guards no register.
-        let counters = match (transfer.space, loaded) {
-            (Space::Local, _) | (Space::Flat, None) => Some(Counters::LDS),
-            (Space::Flat, Some(_)) => Some(Counters::VECTOR_AND_LDS),
-            (_, loaded) => loaded.map(|_| Counters::VECTOR),
-        };
-        self.effects.extend(counters.map(|counters| Effect::Issue(counters, loaded)));
+        if transfer.space == Space::Local {
+            self.effects.push(Effect::Issue(Counters::LDS, loaded));
+        } else {
+            // A flat access raises both counters. Only one guards its registers, because code that knows its
+            // addresses to be global, such as ROCr's copy shaders, rightly waits for no more.
+            self.effects
+                .extend((transfer.space == Space::Flat).then_some(Effect::Issue(Counters::LDS, None)));
+            // Stores have a counter of their own, which guards no register.
+            self.effects.extend(loaded.map(|_| Effect::Issue(Counters::VECTOR, loaded)));
+        }
         self.steps.push(Step::Transfer(transfer));
     }
 

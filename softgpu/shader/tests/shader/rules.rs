@@ -71,7 +71,7 @@ fn a_load_needs_a_wait_before_its_registers_are_used() {
         ("ds_load_b32 v1, v0\n ds_store_b32 v0, v0", "lgkmcnt(1)", "lgkmcnt(2)", "v_mov_b32 v4, v1"),
         // Scalar loads return in any order.
         (&format!("{scalar}\n s_load_b32 s6, s[0:1]"), "lgkmcnt(0)", "lgkmcnt(1)", "v_mov_b32 v4, s5"),
-        (flat, "vmcnt(0) lgkmcnt(0)", "vmcnt(0)", "v_mov_b32 v4, v1"),
+        (flat, "vmcnt(0)", "lgkmcnt(0)", "v_mov_b32 v4, v1"),
         ("s_sendmsg_rtn_b32 s4, sendmsg(MSG_RTN_GET_DOORBELL)", "lgkmcnt(0)", "vmcnt(0)", "s_mov_b32 s5, s4"),
     ] {
         let program =
