@@ -3,6 +3,7 @@
 use crate::CacheOp;
 use crate::ops::atomic::Atomic;
 use crate::ops::kernel::{Slots, VectorOp};
+use crate::ops::matrix::Product;
 use crate::ops::rounding::Rounding;
 use crate::ops::value::Ty;
 use crate::row::LANES;
@@ -167,6 +168,7 @@ pub enum LaneStep {
         lane: Scalar,
     },
     Shuffle(Box<Shuffle>),
+    Matrix(Box<Product>),
     MoveVector {
         dst: u16,
         src: u16,

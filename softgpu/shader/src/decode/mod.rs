@@ -12,6 +12,7 @@ use half::{bf16, f16};
 use crate::CacheOp;
 use crate::ops::atomic::Atomic;
 use crate::ops::kernel::VectorOp;
+use crate::ops::matrix::Matrix;
 use crate::ops::scalar::ScalarOp;
 use crate::ops::value::Ty;
 use crate::scoreboard::Counters;
@@ -198,6 +199,7 @@ pub enum VectorForm {
     Dot(&'static VectorOp),
     /// Each source is an `f32`, or an `f16` if its `second_high` is set.
     Mixed(&'static VectorOp, Part),
+    Matrix(Matrix),
     Swap(&'static VectorOp),
     MoveRelative(Relative),
     ReadFirstLane,
@@ -232,7 +234,7 @@ impl VectorForm {
         match self {
             Self::Nop => 0,
             Self::MoveRelative(_) | Self::ReadFirstLane | Self::SwapHalves => 1,
-            Self::PermuteRows { .. } => 3,
+            Self::PermuteRows { .. } | Self::Matrix(_) => 3,
             Self::Accumulate(_)
             | Self::PackedAccumulate(_)
             | Self::MultiplyLiteral(_)

@@ -5,6 +5,7 @@ use super::Lowered;
 use crate::decode::{Operand, Source, VectorForm, VectorInstruction};
 use crate::ops::integer::v_mov_b32;
 use crate::ops::kernel::{Slots, VectorOp};
+use crate::ops::matrix::{Matrix, Product};
 use crate::ops::rounding::Rounding;
 use crate::ops::scalar::s_cmp_lg_u32;
 use crate::ops::value::Ty;
@@ -81,6 +82,7 @@ impl Lowered {
                 Some(())
             }
             _ if instruction.route.is_some() => None,
+            VectorForm::Matrix(matrix) => self.matrix(matrix, &instruction),
             _ => self.across_lanes(form, dst, src),
         }
     }
@@ -139,6 +141,23 @@ impl Lowered {
         Some(())
     }
 
+    fn matrix(&mut self, matrix: Matrix, instruction: &VectorInstruction) -> Option<()> {
+        let VectorInstruction { dst, src: [a, b, c], clamp, .. } = *instruction;
+        let (inputs, outputs) = (matrix.input_registers(), if self.wave64 { 4 } else { 8 });
+        let mut rows =
+            |operand, count| vgpr(operand).inspect(|&row| self.use_vectors(row, count, Part::Whole));
+        let (dst, factors) = (rows(dst, outputs)?, [rows(a.operand, inputs)?, rows(b.operand, inputs)?]);
+        let (addend, addend_stride) = match rows(c.operand, outputs) {
+            Some(row) => (row, 1),
+            None => (self.row(c.operand, matrix.output, Part::Whole)?, 0),
+        };
+        let switches = [a, b, c].map(|source| [source.negate, source.second_negate]);
+        let part = part_of(matrix.output, c.high);
+        let product = Product { matrix, dst, factors, addend, addend_stride, switches, part, clamp };
+        self.steps.push(Step::Lanes(LaneStep::Matrix(Box::new(product))));
+        Some(())
+    }
+
     fn permute(&mut self, dst: Operand, src: Operand, route: Route) -> Option<()> {
         let (dst, src) = (self.row(dst, Ty::U32, Part::Whole)?, self.row(src, Ty::U32, Part::Whole)?);
         let shuffled = self.shuffle(src, route);
@@ -183,6 +202,9 @@ impl Lowered {
         let (op, mut sources) = (instruction.form.op()?, instruction.src);
         if let VectorForm::Accumulate(_) = instruction.form {
             sources[2] = Source { high: instruction.dst_high, ..instruction.dst.into() };
+        }
+        if op.signature.dst == Ty::F16 && self.mode.has(Mode::FP16_OVERFLOW) {
+            return None;
         }
         let mut ready = Ready { op, src: [NUMBERS; 3], lanes: register::EXEC };
         for (n, mut source) in sources.into_iter().enumerate().take(op.signature.sources()) {

@@ -21,11 +21,13 @@ const fn limits<T: Float>() -> (i32, i32) {
 fn prescale<T: Float>(operand: T, denominator: T, numerator: T) -> (T, bool) {
     let (step, huge_gap) = limits::<T>();
     if numerator.magnitude() == 0 || denominator.magnitude() == 0 {
-        return (T::from_raw(T::FORMAT.invalid()), false);
+        // The manual leaves the flag clear. tinygrad's tests, which are compared with cards, see it set.
+        return (T::from_raw(T::FORMAT.invalid()), true);
     }
     let min_normal = T::from_raw(T::FORMAT.min_normal()).widen();
     let tiny_reciprocal = denominator.widen().abs() * min_normal > 1.0;
-    let tiny_quotient = numerator.widen().abs() < denominator.widen().abs() * min_normal;
+    // By the same tests, a quotient in the lowest normal binade counts as tiny too.
+    let tiny_quotient = numerator.widen().abs() / (2.0 * min_normal) < denominator.widen().abs();
     let only = |which: T, exponent| (if operand == which { exponent } else { 0 }, true);
     let (exponent, flag) = if numerator.exponent() - denominator.exponent() >= huge_gap {
         only(denominator, step)

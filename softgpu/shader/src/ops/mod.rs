@@ -11,6 +11,7 @@ pub mod divide;
 pub mod float;
 pub mod integer;
 pub mod kernel;
+pub mod matrix;
 pub mod rounding;
 pub mod scalar;
 pub mod value;

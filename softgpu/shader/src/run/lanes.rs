@@ -26,6 +26,7 @@ impl Machine<'_> {
                     shuffle(step, wave, half);
                 }
             }
+            LaneStep::Matrix(ref product) => product.run(&mut wave.files[..wave.halves]),
             LaneStep::MoveVector { dst, src, relative } => {
                 let [from, to] = relative.offsets(wave.word(register::M0));
                 let (src, dst) = (self.indexed_vgpr(src, from)?, self.indexed_vgpr(dst, to)?);

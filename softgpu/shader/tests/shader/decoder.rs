@@ -45,7 +45,7 @@ const ENCODINGS: &[Encoding] = &[
 /// Parts of the mnemonics that the core leaves out: graphics, formatted buffers, the global data share, context
 /// saving, and a few that no compiler emits.
 const LEFT_OUT: &str = "format gws _gs_reg ordered bvh condxchg load_lds atc_probe subvector setkill wait_event \
-    endpgm_saved sendmsghalt swaprel mqsad_u32 wmma ds_append ds_consume singleuse";
+    endpgm_saved sendmsghalt swaprel mqsad_u32 ds_append ds_consume singleuse";
 
 /// Three words of instruction, then no-ops that bring the disassembler back into step.
 const STRIDE: usize = 5;

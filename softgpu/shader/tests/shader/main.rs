@@ -2,7 +2,10 @@
 
 mod assembly;
 mod decoder;
+mod expressions;
+mod instructions;
 mod kernels;
+mod maths;
 mod random_code;
 mod rig;
 mod rules;

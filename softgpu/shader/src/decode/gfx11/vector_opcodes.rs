@@ -2,7 +2,7 @@
 
 use crate::decode::VectorForm::{self, *};
 use crate::decode::opcodes;
-use crate::ops::{convert::*, divide::*, float::*, integer::*};
+use crate::ops::{convert::*, divide::*, float::*, integer::*, matrix};
 use crate::step::{Part, Relative};
 
 opcodes! {
@@ -89,6 +89,11 @@ opcodes! {
         26 v_dot2_f32_bf16 = Dot(&v_dot2_f32_bf16), 32 v_fma_mix_f32 = Mixed(&v_fma_f32, Part::Whole),
         33 v_fma_mixlo_f16 = Mixed(&v_fma_mixlo_f16, Part::Low),
         34 v_fma_mixhi_f16 = Mixed(&v_fma_mixlo_f16, Part::High),
+        64 v_wmma_f32_16x16x16_f16 = Matrix(matrix::F32_OF_F16),
+        65 v_wmma_f32_16x16x16_bf16 = Matrix(matrix::F32_OF_BF16),
+        66 v_wmma_f16_16x16x16_f16 = Matrix(matrix::F16), 67 v_wmma_bf16_16x16x16_bf16 = Matrix(matrix::BF16),
+        68 v_wmma_i32_16x16x16_iu8 = Matrix(matrix::I32_OF_BYTES),
+        69 v_wmma_i32_16x16x16_iu4 = Matrix(matrix::I32_OF_NIBBLES),
     }
 
     vopd -> VectorForm {
