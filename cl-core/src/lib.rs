@@ -1,3 +1,63 @@
-//! OpenCL's model as a Rust API for AMD GPUs.
+//! OpenCL's model as a Rust API for AMD GPUs. It needs an allocator, but no std and no thread.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), cl_core::Error> {
+//! # let (code_object, xs, ys) = (&[], [1.0f32], [2.0f32]);
+//! let device = cl_core::Platform::open(&kfd::Linux)?.first_device()?;
+//! let queue = device.queue()?;
+//! let saxpy = device.load(code_object)?.kernel("saxpy")?;
+//! let (x, mut y) = (queue.upload(&xs)?, queue.upload(&ys)?);
+//! // SAFETY: the kernel touches only the first `xs.len()` elements of `x` and `y`.
+//! unsafe { queue.launch(&saxpy, xs.len(), (2.0f32, &x, &mut y))? };
+//! let result = queue.download(&y)?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A [`Queue`] runs its commands in order. Across queues, commands that share a [`Buffer`] keep the order in
+//! which they were enqueued, unless both only read it. Anything may be dropped at any time: memory is freed
+//! once the GPU is done with it.
 
 #![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod arguments;
+mod backlog;
+mod buffer;
+mod builtin;
+mod command;
+mod context;
+mod device;
+mod engine;
+mod error;
+mod event;
+mod free_list;
+mod grid;
+mod heap;
+mod hidden;
+mod history;
+mod kernel;
+mod launch;
+mod lazy;
+mod memory;
+mod platform;
+mod program;
+mod queue;
+mod ring;
+mod signal_pool;
+mod stream;
+mod transfer;
+
+pub use arguments::{Argument, Arguments, Bytes, Local, RawPointer};
+pub use buffer::{Buffer, Element, View, ViewMut};
+pub use device::Device;
+pub use error::{Error, LaunchProblem, Result};
+pub use event::{Event, UserEvent};
+pub use grid::Grid;
+pub use kernel::Kernel;
+pub use platform::Platform;
+pub use program::Program;
+pub use queue::Queue;

@@ -1,3 +1,26 @@
 //! The `barecl` command.
 
-fn main() {}
+mod info;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compute kernels on AMD GPUs, straight through /dev/kfd.
+#[derive(Parser)]
+#[command(name = "barecl", version)]
+enum Command {
+    /// List the GPUs. Set BARECL_SOFTGPU=gfx1100 to see a software one.
+    Info,
+}
+
+fn main() -> ExitCode {
+    let outcome: Result<ExitCode, Box<dyn Error>> = match Command::parse() {
+        Command::Info => info::run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("barecl: {error}");
+        ExitCode::FAILURE
+    })
+}

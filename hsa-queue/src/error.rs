@@ -18,6 +18,9 @@ pub enum Error {
     /// The deadline passed first. The work may still complete.
     #[error("the deadline passed before the GPU was done")]
     TimedOut,
+    /// The GPU completes a queue's packets, but does not free their slots.
+    #[error("the GPU's read index has stopped behind the packets that it completed")]
+    ReadIndexStuck,
     /// A ring's size is not a power of two within the limits.
     #[error("a ring holds a power of two of packets, from 64 to 131072, and not {0}")]
     RingSize(usize),

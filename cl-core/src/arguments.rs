@@ -1,0 +1,134 @@
+//! What can be passed to a kernel.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use codeobj::ArgumentKind;
+use zerocopy::{Immutable, IntoBytes};
+
+use crate::history::{Access, Resource};
+use crate::{Buffer, View, ViewMut};
+
+/// One argument of a kernel.
+///
+/// | The kernel takes | Pass |
+/// |---|---|
+/// | a number, vector or struct | a type of the same size with no padding, or [`Bytes`] |
+/// | a pointer that it only reads through | `&buffer`, or a [`View`] |
+/// | a pointer that it may write through | `&mut buffer`, or a [`ViewMut`] |
+/// | a `local` pointer | [`Local`] |
+/// | a null or untracked pointer | [`RawPointer`] |
+pub trait Argument {
+    #[doc(hidden)]
+    fn value(&self) -> Value<'_>;
+}
+
+/// All the arguments of a kernel: a tuple of up to 24 [`Argument`]s, or a slice of `&dyn Argument`.
+pub trait Arguments {
+    #[doc(hidden)]
+    fn values(&self) -> impl AsRef<[Value<'_>]>;
+}
+
+/// Local memory for each work-group.
+#[derive(Clone, Copy, Debug)]
+pub struct Local {
+    bytes: usize,
+}
+
+impl Local {
+    /// Room for `len` elements.
+    pub const fn array<T>(len: usize) -> Self {
+        Self { bytes: len.saturating_mul(size_of::<T>()) }
+    }
+}
+
+/// The bytes of an argument that is passed by value.
+#[derive(Clone, Copy, Debug)]
+pub struct Bytes<'a>(pub &'a [u8]);
+
+/// A GPU address that no buffer is tracked for. Zero is the null pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct RawPointer(pub u64);
+
+/// An argument, ready to be checked and written. It cannot be named outside this crate.
+#[derive(Clone, Copy)]
+pub struct Value<'a>(pub(crate) Form<'a>);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Form<'a> {
+    Bytes(&'a [u8]),
+    Pointer(u64, Option<(&'a Arc<Resource>, Access)>),
+    Local(usize),
+}
+
+impl<'a> Value<'a> {
+    /// The kind and the size of parameter that takes this.
+    #[inline(always)]
+    pub(crate) fn signature(self) -> (ArgumentKind, usize) {
+        match self.0 {
+            Form::Bytes(bytes) => (ArgumentKind::ByValue, bytes.len()),
+            Form::Pointer(..) => (ArgumentKind::GlobalBuffer, size_of::<u64>()),
+            Form::Local(_) => (ArgumentKind::DynamicSharedPointer, size_of::<u32>()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn resource(self) -> Option<(&'a Arc<Resource>, Access)> {
+        match self.0 {
+            Form::Pointer(_, resource) => resource,
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn of_view<T>(view: View<'a, T>, access: Access) -> Self {
+        Self(Form::Pointer(view.address, Some((view.resource, access))))
+    }
+}
+
+macro_rules! arguments {
+    ($([$($generics:tt)*] $argument:ty => |$this:ident| $value:expr;)*) => {$(
+        impl<$($generics)*> Argument for $argument {
+            #[inline(always)]
+            fn value(&self) -> Value<'_> {
+                let $this = self;
+                $value
+            }
+        }
+    )*};
+}
+
+arguments! {
+    [T: IntoBytes + Immutable] T => |value| Value(Form::Bytes(value.as_bytes()));
+    [] Bytes<'_> => |bytes| Value(Form::Bytes(bytes.0));
+    [] Local => |local| Value(Form::Local(local.bytes));
+    [] RawPointer => |pointer| Value(Form::Pointer(pointer.0, None));
+    [T] &Buffer<T> => |buffer| Value::of_view(View::from(*buffer), Access::Read);
+    [T] &mut Buffer<T> => |buffer| Value::of_view(View::from(&**buffer), Access::Write);
+    [T] View<'_, T> => |view| Value::of_view(*view, Access::Read);
+    [T] ViewMut<'_, T> => |view| Value::of_view(view.0, Access::Write);
+}
+
+impl Arguments for &[&dyn Argument] {
+    fn values(&self) -> impl AsRef<[Value<'_>]> {
+        self.iter().map(|argument| argument.value()).collect::<Vec<_>>()
+    }
+}
+
+macro_rules! tuples {
+    ($($name:ident)*) => {
+        impl<$($name: Argument),*> Arguments for ($($name,)*) {
+            #[inline(always)]
+            #[allow(non_snake_case, reason = "each element is named after its type")]
+            fn values(&self) -> impl AsRef<[Value<'_>]> {
+                let ($($name,)*) = self;
+                [$($name.value()),*]
+            }
+        }
+        tuples!(@shorter $($name)*);
+    };
+    (@shorter) => {};
+    (@shorter $first:ident $($rest:ident)*) => { tuples!($($rest)*); };
+}
+
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);

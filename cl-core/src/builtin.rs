@@ -1,0 +1,64 @@
+//! The library's own kernels, which copy and fill. `device/transfer.cl` is their source.
+
+use crate::{Event, Grid, Kernel, Program, Queue, Result, View, ViewMut};
+
+const CODE: &[u8] = include_bytes!("../device/transfer.hsaco");
+
+/// As in the source.
+const GROUP_SIZE: usize = 256;
+const PIECE_BYTES: usize = 16;
+/// Enough groups to fill a compute unit with waves. Beyond that, work-items loop.
+const GROUPS_PER_CU: usize = 4;
+/// With a longer period, a fill's stride would not fit in 32 bits.
+pub(crate) const MAX_PATTERN_BYTES: usize = 64 << 20;
+
+pub(crate) struct Builtins {
+    copy: Kernel,
+    fill: Kernel,
+}
+
+impl Queue {
+    /// Copies between views of one length that do not overlap.
+    pub(crate) fn copy_bytes(&self, to: ViewMut<u8>, from: View<u8>) -> Result<Event> {
+        let len = from.len();
+        assert_eq!(to.0.len(), len);
+        let items = self.items_for(len);
+        let arguments = (to, from, len as u64, (items * PIECE_BYTES) as u32);
+        // SAFETY: the kernel touches the first `len` bytes of each view.
+        unsafe { self.launch(&self.builtins()?.copy, Grid::new([items]).group([GROUP_SIZE]), arguments) }
+    }
+
+    /// Repeats `pattern`, which has at most [`MAX_PATTERN_BYTES`], over `to`.
+    pub(crate) fn fill_bytes(&self, to: ViewMut<u8>, pattern: &[u8]) -> Result<Event> {
+        let pattern = if pattern.is_empty() { &[0] } else { pattern };
+        let (len, period) = (to.0.len(), pattern.len());
+        let staged_len = period + PIECE_BYTES - 1;
+        let staged = self.stage(staged_len, |bytes| {
+            bytes.iter_mut().zip(pattern.iter().cycle()).for_each(|(to, from)| *to = *from);
+            Ok(())
+        })?;
+        // The fewest pieces that make a whole number of periods.
+        let pieces_per_cycle = period >> period.trailing_zeros().min(PIECE_BYTES.trailing_zeros());
+        let items = self.items_for(len).next_multiple_of(pieces_per_cycle);
+        let tail_phase = (len - len % PIECE_BYTES) % period;
+        let pattern = View::<u8>::new(&staged, 0, staged_len);
+        let arguments = (to, pattern, len as u64, (items * PIECE_BYTES) as u32, period as u32, tail_phase as u32);
+        // SAFETY: the kernel writes the first `len` bytes of `to`, and reads at most a piece past the period.
+        unsafe { self.launch(&self.builtins()?.fill, Grid::new([items]).group([GROUP_SIZE]), arguments) }
+    }
+
+    /// One work-item for each piece, up to what the GPU runs at once, and enough for the bytes of a short piece.
+    fn items_for(&self, len: usize) -> usize {
+        let most = self.device().node().compute_units as usize * GROUPS_PER_CU * GROUP_SIZE;
+        (len / PIECE_BYTES).min(most).max(PIECE_BYTES)
+    }
+
+    fn builtins(&self) -> Result<&'static Builtins> {
+        let context = self.engine.context;
+        context.check()?;
+        context.builtins.get_or_make(|| {
+            let program = Program::load_on_host(&Queue::on(context.engine_for_errand()?), CODE)?;
+            Ok(Builtins { copy: program.kernel("copy")?, fill: program.kernel("fill")? })
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! A command that needs more than its place in a ring: a barrier, scratch, room, or something on the host.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::ptr::{self, NonNull};
+
+use hsa_queue::{Dispatch, Packet};
+
+use crate::engine::{Engine, MAX_ENGINES, Marks};
+use crate::event::Stage;
+use crate::history::{Access, Resource};
+use crate::ring::Closed;
+use crate::{Error, Event, Result};
+
+pub(crate) struct Command {
+    pub engine: &'static Engine,
+    work: Work,
+    pub uses: Vec<(Arc<Resource>, Access)>,
+    pub waits: Vec<Event>,
+}
+
+pub(crate) enum Work {
+    /// Nothing but to wait.
+    Marker,
+    /// A kernel whose arguments go in its slot of the ring.
+    Kernel(Dispatch, Vec<u8>),
+    Packet(Packet),
+}
+
+pub(crate) enum Attempt {
+    Published(Event),
+    /// The ring has no room until the event is complete.
+    Full(Event),
+    /// Scratch cannot grow, or another device is not done, until the event is complete.
+    Held(Event),
+}
+
+impl Command {
+    /// # Safety
+    ///
+    /// The work is sound to run after its `waits` and the conflicts of its `uses`, which cover all the memory
+    /// that it touches. Its engine has reserved its scratch, and a kernel's arguments fit in a slot.
+    pub unsafe fn new(engine: &'static Engine, work: Work, uses: Vec<(Arc<Resource>, Access)>) -> Self {
+        Self { engine, work, uses, waits: Vec::new() }
+    }
+
+    /// Publishes the command, or defers it if something on the host holds it. Blocks while the ring is full.
+    pub fn enqueue(mut self) -> Result<Event> {
+        let context = self.engine.context;
+        let backlog = context.device.0.backlog;
+        context.check()?;
+        if self.uses.iter().any(|(resource, _)| !ptr::eq(resource.context, context))
+            || self.waits.iter().any(|event| !event.belongs_to(backlog))
+        {
+            return Err(Error::WrongDevice);
+        }
+        while self.uses.iter().all(|(resource, _)| !resource.has_deferred_use())
+            && self.waits.iter().all(|event| event.stage() != Stage::OnHost)
+        {
+            match self.attempt(None)? {
+                Attempt::Published(event) => return Ok(event),
+                Attempt::Full(event) => event.wait()?,
+                Attempt::Held(_) => break,
+            }
+        }
+        backlog.defer(self)
+    }
+
+    /// Publishes the command if that needs no wait. None of its `waits` is still on the host.
+    pub fn attempt(&mut self, event: Option<&Event>) -> Result<Attempt> {
+        let (engine, context) = (self.engine, self.engine.context);
+        context.check()?;
+        let mut marks = Marks::default();
+        for awaited in &self.waits {
+            match (awaited.stage(), awaited.position()) {
+                (Stage::Cancelled, _) => return Err(Error::Cancelled),
+                (_, None) => {}
+                (_, Some((other, mark))) if ptr::eq(other.context, context) => {
+                    marks[other.number] = marks[other.number].max(mark);
+                }
+                // A GPU cannot see another's signals.
+                (_, Some(_)) if awaited.has_signalled() => {}
+                (_, Some((other, _))) => return other.context.check().map(|()| Attempt::Held(awaited.clone())),
+            }
+        }
+        for (resource, access) in &self.uses {
+            let conflicts = resource.conflicts(*access);
+            marks = core::array::from_fn(|number| marks[number].max(conflicts[number]));
+        }
+        marks[engine.number] = 0;
+
+        // An engine completes its packets in order, so one barrier on each other engine's latest is enough.
+        let mut awaited = [const { None }; Packet::MAX_DEPENDENCIES];
+        const { assert!(MAX_ENGINES <= Packet::MAX_DEPENDENCIES) };
+        for (other, mark) in context.engines().zip(marks) {
+            awaited[other.number] = other.pending_at(mark);
+        }
+        let barrier = Packet::barrier(awaited.each_ref().map(|event| event.as_ref().map(Event::signal)));
+        let blocked = |closed| match closed {
+            Closed::Full(event) => Ok(Attempt::Full(event)),
+            Closed::Draining(event) => Ok(Attempt::Held(event)),
+        };
+
+        let mut ring = engine.ring.lock();
+        if !matches!(self.work, Work::Marker) && awaited.iter().any(Option::is_some) {
+            if let Some(closed) = ring.open(None)? {
+                return blocked(closed);
+            }
+            // SAFETY: the ring is open, and keeps the signals.
+            let (mark, _) = unsafe { ring.publish(barrier) };
+            ring.keep(mark, awaited.iter_mut().filter_map(Option::take));
+        }
+        if let Some(closed) = ring.open(event)? {
+            return blocked(closed);
+        }
+        let packet = match &self.work {
+            Work::Marker => barrier,
+            Work::Packet(packet) => *packet,
+            Work::Kernel(dispatch, arguments) => {
+                let slot = ring.next_arguments();
+                // SAFETY: the arguments fit, and the slot's last packet is complete.
+                unsafe { slot.copy_from_nonoverlapping(NonNull::from(&arguments[..]).cast(), arguments.len()) };
+                Packet::dispatch(&Dispatch { arguments: slot.addr().get() as u64, ..*dispatch })
+            }
+        };
+        // SAFETY: the ring is open and holds the barrier. `new`'s caller vouches for the work, and the
+        // resources keep their memory until the mark.
+        let (mark, event) = unsafe { ring.publish(packet) };
+        ring.keep(mark, awaited.into_iter().flatten());
+        self.uses.iter().for_each(|(resource, access)| resource.note(engine, mark, *access));
+        Ok(Attempt::Published(event))
+    }
+}

@@ -1,0 +1,112 @@
+//! One GPU.
+
+use core::fmt;
+
+use gfx_chip::Chip;
+use kfd::{Node, RenderNode};
+
+use crate::backlog::Backlog;
+use crate::context::Context;
+use crate::lazy::Lazy;
+use crate::{Program, Queue, Result, UserEvent};
+
+/// A GPU. The process takes it at the first call that gives it work or memory.
+#[derive(Clone, Copy)]
+pub struct Device(pub(crate) &'static DeviceState);
+
+pub(crate) struct DeviceState {
+    pub render: RenderNode<'static>,
+    pub backlog: &'static Backlog,
+    context: Lazy<Context>,
+}
+
+impl DeviceState {
+    pub fn new(render: RenderNode<'static>, backlog: &'static Backlog) -> Self {
+        Self { render, backlog, context: Lazy::new() }
+    }
+}
+
+impl Device {
+    /// The facts about the chip, such as its name.
+    pub fn chip(self) -> &'static Chip {
+        self.0.render.chip()
+    }
+
+    /// What the kernel says of this GPU: compute units, memory, firmware and more.
+    pub fn node(self) -> &'static Node {
+        self.0.render.node()
+    }
+
+    /// Whether the GPU is part of the CPU and shares its memory.
+    pub fn is_apu(self) -> bool {
+        self.0.render.is_apu()
+    }
+
+    /// The rate of the steady counter, which also times commands.
+    pub fn counter_hz(self) -> u64 {
+        self.0.render.counter_hz()
+    }
+
+    /// This device, if BareCL can run kernels on its chip.
+    pub fn supported(self) -> Result<Self> {
+        hsa_queue::check_supported(self.chip())?;
+        Ok(self)
+    }
+
+    /// Makes a queue. The first four have a hardware queue each, and further ones share those.
+    pub fn queue(self) -> Result<Queue> {
+        Ok(Queue::on(self.context()?.engine_for_queue()?))
+    }
+
+    /// Loads a code object, or the best entry of an offload bundle.
+    pub fn load(self, file: &[u8]) -> Result<Program> {
+        Program::load(self.context()?, file)
+    }
+
+    /// An event that the program itself completes. The queues of every device can wait for it.
+    pub fn user_event(self) -> UserEvent {
+        UserEvent::new(self.0.backlog)
+    }
+
+    /// How many bytes of device memory the kernel's driver has left to give.
+    pub fn available_memory(self) -> Result<u64> {
+        Ok(self.context()?.gpu.available_memory()?)
+    }
+
+    /// Whether the kernel gave this process's queues less room to save their waves than the chip needs. The
+    /// GPU can then hang when it is shared, and only a newer kernel mends that. It is known once a queue exists.
+    pub fn has_understated_save_area(self) -> bool {
+        self.0.context.get().and_then(|context| context.engines().next()).is_some_and(|first| first.is_understated)
+    }
+
+    fn context(self) -> Result<&'static Context> {
+        // Another thread may have held the lock when the process forked.
+        if self.0.render.driver().is_forked() {
+            return Err(kfd::Error::Forked.into());
+        }
+        let context = self.0.context.get_or_make(|| Context::new(self.supported()?))?;
+        context.check()?;
+        Ok(context)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        core::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (node, kind) = (self.node(), if self.is_apu() { "APU" } else { "card" });
+        write!(f, "{} ({kind}, {} compute units, {} MiB)", self.chip(), node.compute_units, node.vram_bytes >> 20)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device(node {}, {self})", self.node().index)
+    }
+}

@@ -1,0 +1,62 @@
+//! A hardware queue, which any number of [`Queue`](crate::Queue)s share.
+
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use kfd::Mutex;
+
+use crate::context::Context;
+use crate::ring::Ring;
+use crate::{Event, Result};
+
+/// Each costs tens of MiB of save area.
+pub(crate) const MAX_ENGINES: usize = 4;
+
+/// How many packets of an engine must be complete: a packet's index plus one, so zero asks for nothing.
+pub(crate) type Mark = u64;
+
+/// A [`Mark`] for each engine of a device.
+pub(crate) type Marks = [Mark; MAX_ENGINES];
+
+pub(crate) struct Engine {
+    pub context: &'static Context,
+    pub number: usize,
+    /// `1 << number`.
+    pub bit: u8,
+    /// Where the `amd_queue_t` is.
+    pub address: u64,
+    pub is_understated: bool,
+    /// How many queues use this.
+    pub queues: AtomicU32,
+    pub ring: Mutex<Ring>,
+    /// A mark that is known to be reached, which saves taking the lock.
+    reached: AtomicU64,
+}
+
+impl Engine {
+    pub fn new(context: &'static Context, number: usize) -> Result<Self> {
+        let ring = Ring::new(context, number)?;
+        Ok(Self {
+            context,
+            number,
+            bit: 1 << number,
+            address: ring.queue.address(),
+            is_understated: ring.queue.kernel_queue().has_understated_save_area(),
+            queues: AtomicU32::new(0),
+            ring: Mutex::new(ring),
+            reached: AtomicU64::new(0),
+        })
+    }
+
+    /// The event of the packet at `mark`, unless that is complete. The caller holds no ring's lock.
+    pub fn pending_at(&self, mark: Mark) -> Option<Event> {
+        // Passes on the acquire with which another thread saw the completion.
+        if mark <= self.reached.load(Ordering::Acquire) {
+            return None;
+        }
+        let event = self.ring.lock().pending_at(mark).cloned();
+        if event.is_none() {
+            self.reached.fetch_max(mark, Ordering::Release);
+        }
+        event
+    }
+}

@@ -1,0 +1,200 @@
+//! The shape of a launch.
+
+use crate::LaunchProblem;
+
+/// The most work-items in a group that the library chooses: whole waves of either size, and few enough that
+/// several groups share a compute unit.
+const DEFAULT_GROUP_ITEMS: u32 = 256;
+/// A chosen group's rows are at least this long, so that a wave's accesses are contiguous.
+const DEFAULT_ROW_ITEMS: u32 = 32;
+
+/// The work-items of a launch, in one to three dimensions. A `usize` or an array of them converts to one.
+///
+/// ```
+/// # use cl_core::Grid;
+/// let image = Grid::new([1920, 1080]).group([16, 16]).offset([0, 8]);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Grid<const N: usize> {
+    size: [usize; N],
+    group: Option<[usize; N]>,
+    offset: [usize; N],
+    local_bytes: usize,
+}
+
+impl<const N: usize> Grid<N> {
+    /// A grid of `size` work-items. If one size is zero, nothing runs.
+    #[inline]
+    pub const fn new(size: [usize; N]) -> Self {
+        const { assert!(1 <= N && N <= 3, "a grid has one to three dimensions") };
+        Self { size, group: None, offset: [0; N], local_bytes: 0 }
+    }
+
+    /// Sets the size of a work-group, which the library otherwise chooses. The last group in each dimension
+    /// may be short, unless the kernel was built for whole groups, as HIP and OpenCL C 1.2 kernels are.
+    #[inline]
+    #[must_use]
+    pub const fn group(self, group: [usize; N]) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
+    /// Sets the global id of the first work-item.
+    #[inline]
+    #[must_use]
+    pub const fn offset(self, offset: [usize; N]) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// Adds local memory behind the kernel's own, for HIP's `extern __shared__`.
+    #[inline]
+    #[must_use]
+    pub const fn shared_bytes(self, local_bytes: usize) -> Self {
+        Self { local_bytes, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn extra_local_bytes(&self) -> usize {
+        self.local_bytes
+    }
+
+    /// Checks the grid against a kernel's rules, and chooses the group if there is none.
+    #[inline(always)]
+    pub(crate) fn resolve(&self, rules: &GroupRules) -> Result<Shape, LaunchProblem> {
+        let (size, offset) = (widen(self.size, 1), widen(self.offset, 0));
+        let fits = |axis: usize| u32::try_from(size[axis]).is_ok() && offset[axis].checked_add(size[axis]).is_some();
+        if !(fits(0) && fits(1) && fits(2)) {
+            return Err(LaunchProblem::GridSize);
+        }
+        let size = narrow(size);
+        let group = match (self.group, rules.required) {
+            (Some(group), _) => rules.check(widen(group, 1))?,
+            (None, Some(required)) => required,
+            (None, None) => rules.choose(size),
+        };
+        let remainder = [size[0] % group[0], size[1] % group[1], size[2] % group[2]];
+        if rules.is_uniform && remainder != [0; 3] {
+            return Err(LaunchProblem::UnevenGrid { size, group });
+        }
+        let whole_groups = [size[0] / group[0], size[1] / group[1], size[2] / group[2]];
+        let offset = [offset[0] as u64, offset[1] as u64, offset[2] as u64];
+        Ok(Shape { dimensions: N as u16, size, group, whole_groups, remainder, offset })
+    }
+}
+
+#[inline(always)]
+fn widen<const N: usize>(values: [usize; N], unused: usize) -> [usize; 3] {
+    let at = |axis: usize| values.get(axis).copied().unwrap_or(unused);
+    [at(0), at(1), at(2)]
+}
+
+#[inline(always)]
+fn narrow([x, y, z]: [usize; 3]) -> [u32; 3] {
+    [x as u32, y as u32, z as u32]
+}
+
+impl From<usize> for Grid<1> {
+    #[inline]
+    fn from(size: usize) -> Self {
+        Self::new([size])
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Grid<N> {
+    #[inline]
+    fn from(size: [usize; N]) -> Self {
+        Self::new(size)
+    }
+}
+
+/// A checked grid. Unused dimensions have size 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub dimensions: u16,
+    pub size: [u32; 3],
+    pub group: [u32; 3],
+    pub whole_groups: [u32; 3],
+    pub remainder: [u32; 3],
+    pub offset: [u64; 3],
+}
+
+impl Shape {
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.size[0] == 0 || self.size[1] == 0 || self.size[2] == 0
+    }
+
+    /// The group for the packet, in which it may not be larger than the grid.
+    #[inline(always)]
+    pub fn packet_group(&self) -> [u16; 3] {
+        let at = |axis: usize| self.group[axis].min(self.size[axis]) as u16;
+        [at(0), at(1), at(2)]
+    }
+}
+
+/// The work-groups that a kernel was built for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GroupRules {
+    /// 1 to 1024.
+    pub max_items: u32,
+    pub required: Option<[u32; 3]>,
+    pub is_uniform: bool,
+}
+
+impl GroupRules {
+    #[inline(always)]
+    fn check(&self, group: [usize; 3]) -> Result<[u32; 3], LaunchProblem> {
+        let items = group[0].saturating_mul(group[1]).saturating_mul(group[2]);
+        if items == 0 || items > self.max_items as usize {
+            return Err(LaunchProblem::GroupSize { group, limit: self.max_items });
+        }
+        match self.required {
+            Some(required) if required != narrow(group) => Err(LaunchProblem::RequiredGroup { required, given: group }),
+            _ => Ok(narrow(group)),
+        }
+    }
+
+    #[inline(always)]
+    fn choose(&self, [x, y, z]: [u32; 3]) -> [u32; 3] {
+        let fit = |size: u32, most: u32| {
+            let largest = size.min(most).max(1);
+            if self.is_uniform && !size.is_multiple_of(largest) { largest_divisor(size, largest) } else { largest }
+        };
+        let items = self.max_items.min(DEFAULT_GROUP_ITEMS);
+        let x = fit(x, (items / y.saturating_mul(z).max(1)).max(DEFAULT_ROW_ITEMS).min(items));
+        let y = fit(y, items / x);
+        [x, y, fit(z, items / (x * y))]
+    }
+}
+
+fn largest_divisor(size: u32, most: u32) -> u32 {
+    (2..=most).rev().find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules(max_items: u32, is_uniform: bool) -> GroupRules {
+        GroupRules { max_items, required: None, is_uniform }
+    }
+
+    #[test]
+    fn chosen_groups_are_full_where_they_can_be() {
+        assert_eq!(rules(1024, false).choose([1000, 1, 1]), [256, 1, 1]);
+        assert_eq!(rules(1024, true).choose([1000, 1, 1]), [250, 1, 1]);
+        assert_eq!(rules(256, false).choose([1920, 1080, 1]), [32, 8, 1]);
+        assert_eq!(rules(256, false).choose([1920, 2, 1]), [128, 2, 1]);
+        assert_eq!(rules(256, false).choose([4, 4, 100]), [4, 4, 16]);
+    }
+
+    #[test]
+    fn every_chosen_group_is_one_that_the_kernel_allows() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let rules = rules(random.u32(1..=1024), random.bool());
+            let size = [(); 3].map(|()| random.u32(..) as usize >> random.u32(0..33));
+            let shape = Grid::new(size).resolve(&rules).unwrap();
+            assert_eq!(rules.check(shape.group.map(|items| items as usize)), Ok(shape.group), "{size:?}");
+        }
+    }
+}

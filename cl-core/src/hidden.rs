@@ -1,0 +1,164 @@
+//! The arguments that the runtime passes behind a kernel's own. LLVM's `AMDGPUUsage` and its metadata give
+//! their places, which a code-object version fixes.
+
+use core::mem::offset_of;
+use core::ptr::NonNull;
+
+use codeobj::HiddenKind;
+
+use crate::LaunchProblem;
+use crate::engine::Engine;
+use crate::grid::Shape;
+
+/// The block of version 4, whose kernels read their sizes from the packet.
+#[repr(C)]
+struct Version4 {
+    offset: [u64; 3],
+    /// Printf or host calls, default queue, completion action, multi-grid state.
+    services: [u64; 4],
+}
+
+/// The start of the block of versions 5 and 6.
+#[repr(C)]
+struct Version5 {
+    whole_groups: [u32; 3],
+    group: [u16; 3],
+    remainder: [u16; 3],
+    reserved: [u64; 2],
+    offset: [u64; 3],
+    dimensions: u64,
+    /// Printf, host calls, multi-grid state, heap, default queue, completion action.
+    services: [u64; 6],
+    dynamic_local_bytes: u32,
+}
+
+/// The end of that block, which few kernels read.
+#[repr(C)]
+struct Version5Tail {
+    private_base: u32,
+    shared_base: u32,
+    queue: u64,
+}
+
+const TAIL_OFFSET: usize = 192;
+
+/// Which block a kernel takes, and where in its arguments.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hidden {
+    None,
+    Version4(u32),
+    Version5 { start: u32, has_tail: bool },
+}
+
+impl Hidden {
+    pub fn of(kernel: &codeobj::Kernel, version: u32) -> Result<Self, LaunchProblem> {
+        let lists = |kind| kernel.hidden_arguments.iter().any(|argument| argument.kind == kind);
+        // Where the compiler cannot see what a kernel calls, as at -O0, it lists every service. Those are null.
+        let is_guess = lists(HiddenKind::MultigridSync);
+        for (kind, is_needed, service) in [
+            (HiddenKind::PrintfBuffer, true, "printf"),
+            (HiddenKind::HostcallBuffer, !is_guess, "calls to the host"),
+            (HiddenKind::Heap, !is_guess, "a device heap"),
+            (HiddenKind::DefaultQueue, !is_guess, "device enqueue"),
+        ] {
+            if is_needed && lists(kind) {
+                return Err(LaunchProblem::Unsupported(service));
+            }
+        }
+
+        let mut starts = kernel.hidden_arguments.iter().map(|argument| {
+            let place = if version == 4 { place_in_version_4(argument.kind)? } else { place_in_version_5(argument.kind) };
+            argument.offset.checked_sub(place as u32)
+        });
+        let Some(first) = starts.next() else { return Ok(Self::None) };
+        let own_end = kernel.arguments.iter().map(|argument| argument.offset + argument.size).max().unwrap_or(0);
+        let start = first
+            .filter(|&start| start >= own_end && starts.all(|other| other == first))
+            .ok_or(LaunchProblem::Unsupported("hidden arguments in places of its own"))?;
+        let has_tail = [HiddenKind::PrivateBase, HiddenKind::SharedBase, HiddenKind::QueuePtr].into_iter().any(lists);
+        Ok(if version == 4 { Self::Version4(start) } else { Self::Version5 { start, has_tail } })
+    }
+
+    /// The end of what [`write`](Self::write) writes.
+    pub fn end(self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Version4(start) => start as usize + size_of::<Version4>(),
+            Self::Version5 { start, .. } => start as usize + TAIL_OFFSET + size_of::<Version5Tail>(),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `arguments` can be written up to [`end`](Self::end).
+    #[inline(always)]
+    pub unsafe fn write(self, arguments: NonNull<u8>, shape: &Shape, dynamic_local_bytes: u32, engine: &Engine) {
+        let halves = |[x, y, z]: [u32; 3]| [x as u16, y as u16, z as u16];
+        match self {
+            Self::None => {}
+            Self::Version4(start) => {
+                let block = Version4 { offset: shape.offset, services: [0; 4] };
+                // SAFETY: the block ends at `end`.
+                unsafe { arguments.add(start as usize).cast().write_unaligned(block) };
+            }
+            Self::Version5 { start, has_tail } => {
+                let block = Version5 {
+                    whole_groups: shape.whole_groups,
+                    group: halves(shape.group),
+                    remainder: halves(shape.remainder),
+                    reserved: [0; 2],
+                    offset: shape.offset,
+                    dimensions: shape.dimensions.into(),
+                    services: [0; 6],
+                    dynamic_local_bytes,
+                };
+                // SAFETY: the block ends before its tail starts.
+                unsafe { arguments.add(start as usize).cast().write_unaligned(block) };
+                if has_tail {
+                    let apertures = engine.context.gpu.apertures();
+                    let tail = Version5Tail {
+                        private_base: (apertures.scratch_base >> 32) as u32,
+                        shared_base: (apertures.lds_base >> 32) as u32,
+                        queue: engine.address,
+                    };
+                    // SAFETY: the tail ends at `end`.
+                    unsafe { arguments.add(start as usize + TAIL_OFFSET).cast().write_unaligned(tail) };
+                }
+            }
+        }
+    }
+}
+
+fn place_in_version_4(kind: HiddenKind) -> Option<usize> {
+    let service = |index: usize| Some(offset_of!(Version4, services) + 8 * index);
+    match kind {
+        HiddenKind::GlobalOffset(axis) => Some(8 * usize::from(axis)),
+        HiddenKind::PrintfBuffer | HiddenKind::HostcallBuffer => service(0),
+        HiddenKind::DefaultQueue => service(1),
+        HiddenKind::CompletionAction => service(2),
+        HiddenKind::MultigridSync => service(3),
+        _ => None,
+    }
+}
+
+fn place_in_version_5(kind: HiddenKind) -> usize {
+    let service = |index: usize| offset_of!(Version5, services) + 8 * index;
+    let element = |array: usize, axis: u8| array + kind.size() as usize * usize::from(axis);
+    match kind {
+        HiddenKind::BlockCount(axis) => element(offset_of!(Version5, whole_groups), axis),
+        HiddenKind::GroupSize(axis) => element(offset_of!(Version5, group), axis),
+        HiddenKind::Remainder(axis) => element(offset_of!(Version5, remainder), axis),
+        HiddenKind::GlobalOffset(axis) => element(offset_of!(Version5, offset), axis),
+        HiddenKind::GridDims => offset_of!(Version5, dimensions),
+        HiddenKind::PrintfBuffer => service(0),
+        HiddenKind::HostcallBuffer => service(1),
+        HiddenKind::MultigridSync => service(2),
+        HiddenKind::Heap => service(3),
+        HiddenKind::DefaultQueue => service(4),
+        HiddenKind::CompletionAction => service(5),
+        HiddenKind::DynamicLdsSize => offset_of!(Version5, dynamic_local_bytes),
+        HiddenKind::PrivateBase => TAIL_OFFSET + offset_of!(Version5Tail, private_base),
+        HiddenKind::SharedBase => TAIL_OFFSET + offset_of!(Version5Tail, shared_base),
+        HiddenKind::QueuePtr => TAIL_OFFSET + offset_of!(Version5Tail, queue),
+    }
+}

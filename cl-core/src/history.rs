@@ -1,0 +1,169 @@
+//! What each buffer, program and queue remembers of the commands that use it.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+
+use kfd::Mutex;
+
+use crate::context::Context;
+use crate::engine::{Engine, MAX_ENGINES, Mark, Marks};
+use crate::event::Stage;
+use crate::memory::Extent;
+use crate::{Event, Result};
+
+/// The bit of [`Resource::ordered`] that is set while a deferred command uses the resource.
+const DEFERRED: u8 = 0x80;
+/// The bit that is set while a program's constructors have yet to be enqueued.
+const UNCONSTRUCTED: u8 = 0x40;
+const FLAGS: u8 = DEFERRED | UNCONSTRUCTED;
+
+/// How a command uses a resource. Each command writes its queue, which is what keeps them in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// Something that commands use. Its memory is freed once it is dropped and they are complete.
+///
+/// Rust's borrows keep a write from racing with another use, and an engine's lock orders the stores for that
+/// engine. So most accesses here are relaxed.
+pub(crate) struct Resource {
+    pub context: &'static Context,
+    /// Where the memory is on the GPU.
+    pub address: u64,
+    /// The engines that run after the last write without more ado: its own, and those that have read since.
+    ordered: AtomicU8,
+    /// The last use on each engine.
+    uses: [AtomicU64; MAX_ENGINES],
+    /// The last write's mark, times [`MAX_ENGINES`], plus its engine.
+    write: AtomicU64,
+    deferred: Mutex<DeferredUses>,
+    memory: Option<Extent>,
+}
+
+/// The deferred commands that a new one may have to follow. Only the backlog's lock holder changes it.
+#[derive(Default)]
+struct DeferredUses {
+    count: usize,
+    write: Option<Event>,
+    /// Those since the write.
+    reads: Vec<Event>,
+}
+
+impl Resource {
+    /// A resource that nothing has used, and that `engine` is likely to use first.
+    pub fn new(engine: &Engine, memory: Option<Extent>) -> Arc<Self> {
+        Arc::new(Self {
+            context: engine.context,
+            address: memory.as_ref().map_or(0, Extent::address),
+            ordered: AtomicU8::new(engine.bit),
+            uses: Default::default(),
+            write: AtomicU64::new(0),
+            deferred: Mutex::default(),
+            memory,
+        })
+    }
+
+    /// Whether a command on `engine` needs nothing but its place in that ring.
+    #[inline(always)]
+    pub fn is_in_order(&self, engine: &Engine, access: Access) -> bool {
+        // Pairs with `end_deferral`, so that a command that the backlog has just published comes first.
+        let ordered = self.ordered.load(Ordering::Acquire);
+        let relevant = if access == Access::Read { ordered & (engine.bit | FLAGS) } else { ordered };
+        relevant == engine.bit && core::ptr::eq(self.context, engine.context)
+    }
+
+    /// Notes a use for which [`is_in_order`](Self::is_in_order) held. The caller holds the engine's lock.
+    #[inline(always)]
+    pub fn note_in_order(&self, engine: &Engine, mark: Mark, access: Access) {
+        let number = engine.number % MAX_ENGINES;
+        self.uses[number].store(mark, Ordering::Relaxed);
+        if access == Access::Write {
+            self.write.store(mark * MAX_ENGINES as u64 + number as u64, Ordering::Relaxed);
+        }
+    }
+
+    /// Notes a use that follows its [`conflicts`](Self::conflicts). The caller holds the engine's lock.
+    pub fn note(&self, engine: &Engine, mark: Mark, access: Access) {
+        self.note_in_order(engine, mark, access);
+        let kept = if access == Access::Read { u8::MAX } else { FLAGS };
+        self.ordered.update(Ordering::Release, Ordering::Relaxed, |ordered| ordered & kept | engine.bit);
+    }
+
+    /// Keeps every use out of order until [`end_construction`](Self::end_construction).
+    pub fn begin_construction(&self) {
+        self.ordered.fetch_or(UNCONSTRUCTED, Ordering::Relaxed);
+    }
+
+    pub fn end_construction(&self) {
+        self.ordered.fetch_and(!UNCONSTRUCTED, Ordering::Release);
+    }
+
+    /// The published commands that a new use must follow.
+    pub fn conflicts(&self, access: Access) -> Marks {
+        let write = self.write.load(Ordering::Relaxed);
+        core::array::from_fn(|number| match access {
+            Access::Write => self.uses[number].load(Ordering::Relaxed),
+            Access::Read if write as usize % MAX_ENGINES == number => write / MAX_ENGINES as u64,
+            Access::Read => 0,
+        })
+    }
+
+    pub fn has_deferred_use(&self) -> bool {
+        self.ordered.load(Ordering::Acquire) & DEFERRED != 0
+    }
+
+    /// Adds the deferred commands that a new use must follow to `waits`.
+    pub fn deferred_conflicts(&self, access: Access, waits: &mut Vec<Event>) {
+        let deferred = self.deferred.lock();
+        let reads = if access == Access::Write { &deferred.reads[..] } else { &[] };
+        waits.extend(deferred.write.iter().chain(reads).filter(|event| event.stage() == Stage::OnHost).cloned());
+    }
+
+    /// Notes a deferred use, which waits for its [`deferred_conflicts`](Self::deferred_conflicts).
+    pub fn begin_deferral(&self, event: &Event, access: Access) {
+        let deferred = &mut *self.deferred.lock();
+        deferred.count += 1;
+        self.ordered.fetch_or(DEFERRED, Ordering::Relaxed);
+        if access == Access::Write {
+            deferred.write = Some(event.clone());
+            deferred.reads.clear();
+        } else {
+            if deferred.reads.len() > 2 * deferred.count {
+                deferred.reads.retain(|read| read.stage() == Stage::OnHost);
+            }
+            deferred.reads.push(event.clone());
+        }
+    }
+
+    /// Notes that a deferred use was published or cancelled.
+    pub fn end_deferral(&self) {
+        let mut deferred = self.deferred.lock();
+        deferred.count -= 1;
+        if deferred.count == 0 {
+            *deferred = DeferredUses::default();
+            self.ordered.fetch_and(!DEFERRED, Ordering::Release);
+        }
+    }
+
+    /// The events of every use so far that may not be complete.
+    pub fn pending_uses(&self) -> Result<Vec<Event>> {
+        self.context.check()?;
+        let mut events = Vec::new();
+        // In this order, a command that is published meanwhile is found twice and not missed.
+        self.deferred_conflicts(Access::Write, &mut events);
+        let marks = self.context.engines().zip(self.conflicts(Access::Write));
+        events.extend(marks.filter_map(|(engine, mark)| engine.pending_at(mark)));
+        Ok(events)
+    }
+}
+
+impl Drop for Resource {
+    fn drop(&mut self) {
+        if let Some(memory) = self.memory.take() {
+            memory.free_after(self.context, self.conflicts(Access::Write));
+        }
+    }
+}

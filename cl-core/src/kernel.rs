@@ -1,0 +1,156 @@
+//! A kernel, with all that a launch needs worked out beforehand.
+
+use alloc::boxed::Box;
+use alloc::sync::Arc;
+use core::fmt;
+
+use codeobj::ArgumentKind;
+
+use crate::arguments::Value;
+use crate::grid::GroupRules;
+use crate::heap::GRANULE;
+use crate::hidden::Hidden;
+use crate::history::Resource;
+use crate::ring::ARGUMENT_BYTES;
+use crate::{Error, LaunchProblem, Program, Result};
+
+/// A work-item's stack, where the compiler cannot bound it. It is the most that AMD's runtime allows.
+const DEFAULT_STACK_BYTES: u32 = 16 << 10;
+/// Scalar loads may be widened to a cache line.
+const ARGUMENT_PADDING: usize = 64;
+
+/// A kernel of a loaded [`Program`], which it keeps loaded.
+#[derive(Clone)]
+pub struct Kernel {
+    pub(crate) program: Program,
+    index: usize,
+    /// The program's, one pointer nearer.
+    pub(crate) code: Arc<Resource>,
+    pub(crate) descriptor: u64,
+    pub(crate) parameters: Box<[Parameter]>,
+    pub(crate) hidden: Hidden,
+    pub(crate) argument_bytes: usize,
+    /// Whether the arguments can go in a slot of a ring.
+    pub(crate) fits_slot: bool,
+    pub(crate) groups: GroupRules,
+    pub(crate) fixed_local_bytes: u32,
+    pub(crate) max_local_bytes: u32,
+    pub(crate) private_bytes: u32,
+    pub(crate) scratch_per_wave: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Parameter {
+    pub offset: u32,
+    size: u32,
+    /// For local memory.
+    pub alignment: u32,
+    kind: ArgumentKind,
+}
+
+impl Kernel {
+    pub(crate) fn new(program: &Program, index: usize) -> Result<Self> {
+        let (facts, code) = (&program.kernels()[index], program.code().clone());
+        let hidden = Hidden::of(facts, program.version())
+            .map_err(|problem| Error::Launch { kernel: facts.name.clone(), problem })?;
+        let argument_bytes = hidden.end().max(facts.kernarg_size as usize).next_multiple_of(ARGUMENT_PADDING);
+        let parameter = |argument: &codeobj::Argument| Parameter {
+            offset: argument.offset,
+            size: argument.size,
+            alignment: argument.pointee_align,
+            kind: argument.kind,
+        };
+        let kernel = Self {
+            program: program.clone(),
+            index,
+            descriptor: code.address + facts.descriptor_offset,
+            parameters: facts.arguments.iter().map(parameter).collect(),
+            hidden,
+            argument_bytes,
+            fits_slot: argument_bytes <= ARGUMENT_BYTES && facts.kernarg_align as usize <= GRANULE,
+            groups: GroupRules {
+                max_items: facts.max_flat_work_group_size,
+                required: facts.required_work_group_size,
+                is_uniform: facts.uniform_work_group_size,
+            },
+            fixed_local_bytes: facts.group_segment_size,
+            max_local_bytes: code.context.target.chip.max_lds_per_group,
+            private_bytes: 0,
+            scratch_per_wave: 0,
+            code,
+        };
+        Ok(kernel.with_stack(DEFAULT_STACK_BYTES))
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        &self.facts().name
+    }
+
+    /// What the code object says of the kernel: arguments, registers, memory and more.
+    pub fn facts(&self) -> &codeobj::Kernel {
+        &self.program.kernels()[self.index]
+    }
+
+    /// The program that has this kernel.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Sets a work-item's stack, for a kernel that recurses or calls through pointers. The default is 16 KiB.
+    /// No kernel gets less than the compiler knows it to need.
+    #[must_use]
+    pub fn with_stack(mut self, bytes: u32) -> Self {
+        let facts = self.facts();
+        let private_bytes = facts.private_segment_size.max(if facts.uses_dynamic_stack { bytes } else { 0 });
+        self.scratch_per_wave = u64::from(private_bytes) * u64::from(facts.wave_size);
+        self.private_bytes = private_bytes;
+        self
+    }
+
+    /// Checks the number, the kinds and the sizes of the arguments.
+    #[inline(always)]
+    pub(crate) fn check(&self, values: &[Value]) -> Result<(), LaunchProblem> {
+        if values.len() != self.parameters.len() {
+            return Err(LaunchProblem::ArgumentCount { expected: self.parameters.len(), given: values.len() });
+        }
+        for (index, (value, parameter)) in values.iter().zip(&self.parameters).enumerate() {
+            let (kind, size) = value.signature();
+            if kind != parameter.kind || size != parameter.size as usize {
+                return Err(parameter.mismatch(index, kind, size));
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub(crate) fn refuse(&self, problem: LaunchProblem) -> Error {
+        Error::Launch { kernel: self.name().into(), problem }
+    }
+}
+
+impl Parameter {
+    #[cold]
+    fn mismatch(&self, index: usize, kind: ArgumentKind, size: usize) -> LaunchProblem {
+        let name = |kind| match kind {
+            ArgumentKind::ByValue => "a value",
+            ArgumentKind::GlobalBuffer => "a buffer",
+            ArgumentKind::DynamicSharedPointer => "local memory",
+            ArgumentKind::Sampler => "a sampler",
+            ArgumentKind::Image => "an image",
+            ArgumentKind::Pipe => "a pipe",
+            ArgumentKind::Queue => "a device queue",
+        };
+        if kind == self.kind {
+            LaunchProblem::ArgumentSize { index, expected: self.size as usize, given: size }
+        } else {
+            LaunchProblem::ArgumentKind { index, expected: name(self.kind), given: name(kind) }
+        }
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}

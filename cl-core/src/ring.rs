@@ -1,0 +1,185 @@
+//! An engine's packets in flight. Each has an event, and room for its kernel's arguments.
+//!
+//! Every packet has the barrier bit, so an engine completes them in order.
+
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::ptr::NonNull;
+
+use hsa_queue::{AqlQueue, Packet, Scratch};
+
+use crate::context::Context;
+use crate::engine::Mark;
+use crate::memory::Extent;
+use crate::{Event, Result};
+
+/// How many packets can be in flight.
+pub(crate) const WINDOW: usize = 1024;
+/// Room for the hidden arguments and as many bytes of the user's.
+pub(crate) const ARGUMENT_BYTES: usize = 512;
+
+pub(crate) struct Ring {
+    pub queue: AqlQueue<'static>,
+    context: &'static Context,
+    engine: usize,
+    /// A slot's event is used again once the packet is complete and nobody else holds it.
+    events: Box<[Event; WINDOW]>,
+    arguments: Extent,
+    /// Packets that need less scratch for a wave than this can go in. It is zero while `larger_scratch` waits.
+    scratch_bound: u64,
+    /// Scratch to install as soon as the ring has drained.
+    larger_scratch: Option<Scratch<'static>>,
+    /// Events that the barrier packet at a mark names, so that they must not be used again before it is complete.
+    awaited: VecDeque<(Mark, Event)>,
+    /// The mark of the last packet that only raises an interrupt.
+    wake_up: Mark,
+}
+
+/// Why a ring takes no packet until an event of its own is complete.
+pub(crate) enum Closed {
+    Full(Event),
+    Draining(Event),
+}
+
+impl Ring {
+    pub fn new(context: &'static Context, engine: usize) -> Result<Self> {
+        // The GPU's read index lags, so its ring is larger than the window.
+        let queue = AqlQueue::new(context.monitor, 2 * WINDOW)?;
+        let events = (0..WINDOW).map(|_| Event::for_slot(context, engine)).collect::<Result<Vec<_>>>()?;
+        let Ok(events) = events.into_boxed_slice().try_into() else { unreachable!("one event for each slot") };
+        Ok(Self {
+            queue,
+            context,
+            engine,
+            events,
+            arguments: Extent::on_host(context, WINDOW * ARGUMENT_BYTES)?,
+            scratch_bound: 1,
+            larger_scratch: None,
+            awaited: VecDeque::new(),
+            wake_up: 0,
+        })
+    }
+
+    #[inline]
+    fn next_slot(&self) -> usize {
+        self.queue.next_index() as usize % WINDOW
+    }
+
+    /// Whether a packet that needs `scratch` bytes for a wave can be published as things are.
+    #[inline]
+    pub fn is_open(&mut self, scratch: u64) -> bool {
+        let event = &self.events[self.next_slot()];
+        scratch < self.scratch_bound && event.has_signalled() && event.is_unshared() && self.queue.has_room(1)
+    }
+
+    /// Makes the ring open for any packet whose scratch was [reserved](Self::reserve_scratch), if that needs no
+    /// wait. With `event`, the next packet completes that one.
+    pub fn open(&mut self, event: Option<&Event>) -> Result<Option<Closed>> {
+        if self.larger_scratch.is_some() {
+            if let Some(last) = self.last_pending() {
+                return Ok(Some(Closed::Draining(last.clone())));
+            }
+            self.install_scratch()?;
+        }
+        let slot = self.next_slot();
+        if !self.events[slot].has_signalled() {
+            // Waiting for half of the window, and not for one slot, saves a wake-up for every packet.
+            let halfway = self.events[(slot + WINDOW / 2) % WINDOW].clone();
+            return Ok(Some(Closed::Full(halfway)));
+        }
+        if !self.queue.has_room(1) {
+            return Err(self.context.give_up(hsa_queue::Error::ReadIndexStuck));
+        }
+        match event {
+            Some(event) => self.events[slot] = event.clone(),
+            None if self.events[slot].is_unshared() => {}
+            None => self.events[slot] = Event::for_slot(self.context, self.engine)?,
+        }
+        Ok(None)
+    }
+
+    /// Where the next packet's arguments go: [`ARGUMENT_BYTES`] of host memory, at the same address on the GPU.
+    #[inline]
+    pub fn next_arguments(&self) -> NonNull<u8> {
+        // SAFETY: the extent has that many bytes for each slot.
+        unsafe { self.arguments.host_start().add(self.next_slot() * ARGUMENT_BYTES) }
+    }
+
+    /// Gives `packet` to the GPU, and returns its mark and its event.
+    ///
+    /// # Safety
+    ///
+    /// The ring is open, and the packet is as [`AqlQueue::push`] asks, but for its signal and its scratch.
+    #[inline(always)]
+    pub unsafe fn publish(&mut self, packet: Packet) -> (Mark, Event) {
+        // SAFETY: as the caller vouches.
+        unsafe { self.publish_with(packet, |_| ()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`publish`](Self::publish).
+    #[inline(always)]
+    unsafe fn publish_with(&mut self, packet: Packet, prepare: impl FnOnce(&Event)) -> (Mark, Event) {
+        let (event, mark) = (self.events[self.next_slot()].clone(), self.queue.next_index() + 1);
+        let signal = event.begin(mark);
+        prepare(&event);
+        // SAFETY: the slot keeps the signal until it is complete, and an open ring has the scratch and room.
+        unsafe { self.queue.push(&packet.signalling(signal)).unwrap_unchecked() };
+        (mark, event)
+    }
+
+    /// Keeps `events` from being used again before the barrier packet at `mark`, which names them, is complete.
+    pub fn keep(&mut self, mark: Mark, events: impl Iterator<Item = Event>) {
+        while self.awaited.front().is_some_and(|&(mark, _)| self.pending_at(mark).is_none()) {
+            self.awaited.pop_front();
+        }
+        self.awaited.extend(events.map(|event| (mark, event)));
+    }
+
+    /// Makes sure of an interrupt after the last packet, if that is the one at `mark`.
+    ///
+    /// No source says that firmware looks at a signal's mailbox only at completion, so a mailbox that is set
+    /// on a running packet may be missed. This packet has its own from the start.
+    pub fn wake_after(&mut self, mark: Mark) {
+        if mark == self.queue.next_index() && mark != self.wake_up && self.is_open(0) {
+            let monitor = self.context.monitor;
+            let arm = |event: &Event| event.arm(monitor);
+            // SAFETY: the ring is open, and the packet names nothing.
+            (self.wake_up, _) = unsafe { self.publish_with(Packet::barrier(Default::default()), arm) };
+        }
+    }
+
+    /// The event of the published packet at `mark`, unless that is complete.
+    pub fn pending_at(&self, mark: Mark) -> Option<&Event> {
+        let index = mark.checked_sub(1).filter(|index| self.queue.next_index() - index <= WINDOW as u64)?;
+        Some(&self.events[index as usize % WINDOW]).filter(|event| !event.has_signalled())
+    }
+
+    /// The event of the last packet, unless the ring has drained.
+    pub fn last_pending(&self) -> Option<&Event> {
+        self.pending_at(self.queue.next_index())
+    }
+
+    /// The most scratch that a wave can have once the ring is open.
+    pub fn reserved_scratch(&self) -> u64 {
+        self.larger_scratch.as_ref().map_or(self.queue.scratch_bytes_per_wave(), Scratch::bytes_per_wave)
+    }
+
+    /// Closes the ring until it has drained, and then gives it `scratch`, if that is more than it has.
+    pub fn reserve_scratch(&mut self, scratch: Scratch<'static>) {
+        if scratch.bytes_per_wave() > self.reserved_scratch() {
+            (self.larger_scratch, self.scratch_bound) = (Some(scratch), 0);
+        }
+    }
+
+    fn install_scratch(&mut self) -> Result<()> {
+        if let Some(scratch) = self.larger_scratch.take() {
+            // SAFETY: the only caller has seen the last packet complete, and holds the lock.
+            unsafe { self.queue.set_scratch(scratch) }.map_err(|cause| self.context.give_up(cause))?;
+            self.scratch_bound = self.queue.scratch_bytes_per_wave() + 1;
+        }
+        Ok(())
+    }
+}

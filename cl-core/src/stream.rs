@@ -1,0 +1,142 @@
+//! Large transfers: the CPU works on one staging buffer while a copy engine moves the other.
+
+use alloc::sync::Arc;
+use core::ptr::{self, NonNull};
+use core::time::Duration;
+
+use hsa_queue::SdmaQueue;
+use kfd::{Deadline, Mutex};
+
+use crate::context::Context;
+use crate::history::Resource;
+use crate::memory::Extent;
+use crate::signal_pool::PooledSignal;
+use crate::{Event, Queue, Result, View, ViewMut};
+
+/// A chunk is about an eighth of the transfer, so that most of the CPU's and the GPU's copying overlaps.
+const CHUNKS: usize = 8;
+const MIN_CHUNK_BYTES: usize = 128 << 10;
+const MAX_CHUNK_BYTES: usize = 4 << 20;
+/// How long kernels do the copying after no SDMA queue was free.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+/// A device's SDMA queue, which is made for the first large transfer.
+#[derive(Default)]
+pub(crate) struct CopyEngine(Mutex<Sdma>);
+
+#[derive(Default)]
+enum Sdma {
+    #[default]
+    NotTried,
+    Ready(SdmaQueue<'static>),
+    RefusedUntil(Deadline),
+}
+
+impl CopyEngine {
+    /// Starts a copy, or returns false if there is no SDMA queue with room.
+    ///
+    /// # Safety
+    ///
+    /// As for [`SdmaQueue::copy`].
+    unsafe fn start(&self, context: &Context, to: View<u8>, from: View<u8>, signal: &PooledSignal) -> bool {
+        let mut sdma = self.0.lock();
+        let is_due = |deadline: Deadline| deadline.left_at(kfd::now()).is_zero();
+        if matches!(*sdma, Sdma::NotTried) || matches!(*sdma, Sdma::RefusedUntil(deadline) if is_due(deadline)) {
+            let refused = |_| Sdma::RefusedUntil(Deadline::after(RETRY_AFTER));
+            *sdma = SdmaQueue::new(context.monitor).map_or_else(refused, Sdma::Ready);
+        }
+        let Sdma::Ready(queue) = &mut *sdma else { return false };
+        // SAFETY: as the caller vouches.
+        unsafe { queue.copy(to.address, from.address, from.len(), signal) }.is_ok()
+    }
+}
+
+/// One transfer, whose turn on its buffer has come.
+pub(crate) struct Stream {
+    /// For copy kernels. It is not the user's queue, where other threads may have put a user event by now.
+    queue: Queue,
+    chunk_bytes: usize,
+    lanes: [Lane; 2],
+}
+
+/// A staging buffer, and the copy that uses it.
+struct Lane {
+    staging: Arc<Resource>,
+    start: NonNull<u8>,
+    signal: PooledSignal,
+    kernel: Option<Event>,
+}
+
+impl Stream {
+    pub fn new(queue: &Queue, len: usize) -> Result<Self> {
+        const { assert!(MAX_CHUNK_BYTES <= SdmaQueue::MAX_COPY_BYTES) };
+        let chunk_bytes = (len / CHUNKS).next_power_of_two().clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        let lane = || -> Result<Lane> {
+            let signal = PooledSignal::new(queue.engine.context)?;
+            let memory = Extent::on_host(queue.engine.context, chunk_bytes)?;
+            let (start, staging) = (memory.host_start(), Resource::new(queue.engine, Some(memory)));
+            Ok(Lane { staging, start, signal, kernel: None })
+        };
+        Ok(Self { queue: Queue::on(queue.engine), chunk_bytes, lanes: [lane()?, lane()?] })
+    }
+
+    pub fn write(mut self, to: View<u8>, from: &[u8]) -> Result<()> {
+        for (index, chunk) in from.chunks(self.chunk_bytes).enumerate() {
+            let lane = &mut self.lanes[index % 2];
+            lane.wait()?;
+            // SAFETY: the staging buffer holds a chunk, and its last copy is complete.
+            unsafe { ptr::copy_nonoverlapping(chunk.as_ptr(), lane.start.as_ptr(), chunk.len()) };
+            lane.start_copy(&self.queue, Direction::ToDevice, to.part(index * self.chunk_bytes, chunk.len()))?;
+        }
+        self.lanes.iter_mut().try_for_each(Lane::wait)
+    }
+
+    pub fn read(mut self, from: View<u8>, to: &mut [u8]) -> Result<()> {
+        let chunk_bytes = self.chunk_bytes;
+        let mut parts = (0..from.len()).step_by(chunk_bytes).map(|at| from.part(at, chunk_bytes.min(from.len() - at)));
+        let mut refill = |lane: &mut Lane| parts.next().map_or(Ok(()), |part| lane.start_copy(&self.queue, Direction::ToHost, part));
+        self.lanes.iter_mut().try_for_each(&mut refill)?;
+        for (index, chunk) in to.chunks_mut(chunk_bytes).enumerate() {
+            let lane = &mut self.lanes[index % 2];
+            lane.wait()?;
+            // SAFETY: the staging buffer holds this chunk, and its copy is complete.
+            unsafe { ptr::copy_nonoverlapping(lane.start.as_ptr(), chunk.as_mut_ptr(), chunk.len()) };
+            refill(lane)?;
+        }
+        Ok(())
+    }
+}
+
+enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+impl Lane {
+    fn start_copy(&mut self, queue: &Queue, direction: Direction, device: View<u8>) -> Result<()> {
+        let (context, staging) = (self.signal.context, View::new(&self.staging, 0, device.len()));
+        let (to, from) = match direction {
+            Direction::ToDevice => (device, staging),
+            Direction::ToHost => (staging, device),
+        };
+        // SAFETY: the transfer borrows the buffer, whose earlier uses are complete, and a lane waits for its
+        // copy before it is used again or dropped.
+        if !unsafe { context.copy_engine.start(context, to, from, &self.signal) } {
+            self.kernel = Some(queue.copy_bytes(ViewMut(to), from)?);
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.kernel.take().as_ref().map_or(Ok(()), Event::wait)?;
+        // An SDMA copy always ends in an interrupt.
+        self.signal.context.wait(&|| self.signal.is_complete(), Deadline::NEVER, &|| ()).map(drop)
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        // If this fails the device is lost, and then no memory is ever freed.
+        let _ = self.wait();
+    }
+}

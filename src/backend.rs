@@ -1,0 +1,78 @@
+//! Chooses between the machine's GPUs and software ones, once for a process.
+
+use std::sync::{Mutex, PoisonError};
+
+use cl_core::{Error, Platform, Result};
+
+/// The environment variable that asks for software GPUs, such as `gfx1100` or `gfx1100,gfx1103`.
+pub const SOFTGPU_VARIABLE: &str = "BARECL_SOFTGPU";
+/// What stands in on a machine with no AMD GPU.
+const STAND_IN: &str = "gfx1100";
+
+/// The process's [`Platform`], and what is behind it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Backend {
+    /// The GPUs.
+    pub platform: Platform,
+    /// Whether they are software GPUs.
+    pub is_software: bool,
+}
+
+static CHOSEN: Mutex<Option<Backend>> = Mutex::new(None);
+
+impl Backend {
+    /// The machine's GPUs, or the software ones that `BARECL_SOFTGPU` names. A forked child starts afresh.
+    pub fn get() -> Result<Self> {
+        Self::choose(Self::from_environment)
+    }
+
+    /// Like [`get`](Self::get), but a machine with no AMD GPU at all gets a software one, and a line on
+    /// standard error says so. A GPU that is there but cannot be opened is still an error.
+    pub fn get_or_software() -> Result<Self> {
+        Self::choose(|| match Self::from_environment() {
+            Err(Error::Driver(kfd::Error::NoGpu)) if cfg!(feature = "softgpu") => {
+                eprintln!("This machine has no AMD GPU, so a software {STAND_IN} runs the kernels on the CPU.");
+                Self::software(STAND_IN)
+            }
+            other => other,
+        })
+    }
+
+    fn choose(open: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
+        match *chosen {
+            Some(backend) if !backend.platform.driver().is_forked() => Ok(backend),
+            _ => Ok(*chosen.insert(open()?)),
+        }
+    }
+
+    fn from_environment() -> Result<Self> {
+        if let Some(gpus) = std::env::var_os(SOFTGPU_VARIABLE).filter(|gpus| !gpus.is_empty()) {
+            return Self::software(&gpus.to_string_lossy());
+        }
+        let platform = Platform::open(&kfd::Linux)?;
+        match platform.driver().nodes() {
+            [] => Err(platform.driver().explain_absence().into()),
+            _ => Ok(Self { platform, is_software: false }),
+        }
+    }
+
+    #[cfg(feature = "softgpu")]
+    fn software(gpus: &str) -> Result<Self> {
+        let config = gpus.parse::<softgpu::Config>().map_err(bad_setting)?;
+        let machine = Box::leak(Box::new(softgpu::Machine::new(config)));
+        // The driver sees only that the GPU was reset, as it would on a card.
+        machine.on_violation(|violation| eprintln!("software GPU: {violation}"));
+        Ok(Self { platform: Platform::open(machine)?, is_software: true })
+    }
+
+    #[cfg(not(feature = "softgpu"))]
+    fn software(_gpus: &str) -> Result<Self> {
+        Err(bad_setting("this program was built without barecl's `softgpu` feature"))
+    }
+}
+
+fn bad_setting(problem: impl ToString) -> Error {
+    Error::Setting { name: SOFTGPU_VARIABLE, problem: problem.to_string() }
+}
