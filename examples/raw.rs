@@ -17,7 +17,8 @@ const PREFETCH_BYTES: usize = 32 << 10;
 
 fn run() -> Result<(), Box<dyn Error>> {
     let driver = open_driver()?;
-    let is_supported = |node: &&kfd::Node| node.chip().is_ok_and(|chip| hsa_queue::check_supported(chip).is_ok());
+    let is_supported =
+        |node: &&kfd::Node| node.chip().is_ok_and(|chip| hsa_queue::check_supported(chip).is_ok());
     let node = driver.nodes().iter().find(is_supported).ok_or("none of this machine's GPUs is supported")?;
     let gpu = driver.open_render_node(node)?.acquire()?;
     let monitor = Monitor::new(&gpu)?;
@@ -58,12 +59,17 @@ fn run() -> Result<(), Box<dyn Error>> {
     }
 
     // SAFETY: the memory is aligned and has `COUNT` results, and the GPU is done with it.
-    let squares = unsafe { std::slice::from_raw_parts(results.start().cast::<u32>().as_ptr(), COUNT as usize) };
+    let squares =
+        unsafe { std::slice::from_raw_parts(results.start().cast::<u32>().as_ptr(), COUNT as usize) };
     if !squares.iter().copied().eq((0..COUNT).map(|i| i * i)) {
         return Err("the squares are wrong".into());
     }
     let ticks = done.ticks();
-    println!("All {COUNT} squares are right, after {} ticks at {} Hz.", ticks.end - ticks.start, gpu.counter_hz());
+    println!(
+        "All {COUNT} squares are right, after {} ticks at {} Hz.",
+        ticks.end - ticks.start,
+        gpu.counter_hz()
+    );
     Ok(())
 }
 
@@ -75,7 +81,9 @@ fn open_driver() -> Result<Driver, Box<dyn Error>> {
             Ok(driver) if !driver.nodes().is_empty() => return Ok(driver),
             other => match other.map_or_else(|error| error, |driver| driver.explain_absence()) {
                 kfd::Error::NoGpu => {
-                    eprintln!("This machine has no AMD GPU, so a software gfx1100 runs the kernel on the CPU.");
+                    eprintln!(
+                        "This machine has no AMD GPU, so a software gfx1100 runs the kernel on the CPU."
+                    );
                     "gfx1100".into()
                 }
                 error => return Err(error.into()),

@@ -32,7 +32,9 @@ impl Backend {
     pub fn get_or_software() -> Result<Self> {
         Self::choose(|| match Self::from_environment() {
             Err(Error::Driver(kfd::Error::NoGpu)) if cfg!(feature = "softgpu") => {
-                eprintln!("This machine has no AMD GPU, so a software {STAND_IN} runs the kernels on the CPU.");
+                eprintln!(
+                    "This machine has no AMD GPU, so a software {STAND_IN} runs the kernels on the CPU."
+                );
                 Self::software(STAND_IN)
             }
             other => other,

@@ -100,10 +100,12 @@ impl Backlog {
             let _ = futex::wait(&self.generation, futex::Flags::PRIVATE, generation, timeout.as_ref());
             return;
         };
-        let has_news = || self.generation.load(Ordering::Relaxed) != generation || blockers.iter().any(is_over);
+        let has_news =
+            || self.generation.load(Ordering::Relaxed) != generation || blockers.iter().any(is_over);
         let before_sleep = || {
             // Only one device's sleep watches for faults, so look for the others' here.
-            let others = blockers.iter().filter_map(Event::context).filter(|other| !core::ptr::eq(*other, context));
+            let others =
+                blockers.iter().filter_map(Event::context).filter(|other| !core::ptr::eq(*other, context));
             others.for_each(|other| drop(other.wait(&|| false, Deadline::PASSED, &|| ())));
             blockers.iter().for_each(Event::ask_for_interrupt);
         };
@@ -120,7 +122,8 @@ impl Backlog {
         while let Some(mut deferred) = ready.pop_front() {
             let Deferred { command, event, passed } = &mut deferred;
             // Even a command that is bound to be cancelled waits its turn, as later ones rely on its order.
-            *passed += command.waits[*passed..].iter().take_while(|wait| wait.stage() != Stage::OnHost).count();
+            *passed +=
+                command.waits[*passed..].iter().take_while(|wait| wait.stage() != Stage::OnHost).count();
             if let Some(wait) = command.waits.get(*passed).cloned() {
                 wait.park(deferred);
                 continue;
@@ -157,7 +160,8 @@ impl Backlog {
     fn start_helper(&'static self, state: &mut State) {
         let helper = || std::thread::Builder::new().name("barecl-backlog".into());
         // Without it, waits still do the work, and the next stall tries again.
-        state.has_helper = state.has_helper || helper().spawn(|| self.wait_while(&|| true, Deadline::NEVER)).is_ok();
+        state.has_helper =
+            state.has_helper || helper().spawn(|| self.wait_while(&|| true, Deadline::NEVER)).is_ok();
     }
 }
 

@@ -94,7 +94,12 @@ impl<'a, T> View<'a, T> {
     }
 
     pub(crate) fn bytes(&self) -> View<'a, u8> {
-        View { resource: self.resource, address: self.address, len: self.len * size_of::<T>(), element: PhantomData }
+        View {
+            resource: self.resource,
+            address: self.address,
+            len: self.len * size_of::<T>(),
+            element: PhantomData,
+        }
     }
 
     pub(crate) fn part(&self, start: usize, len: usize) -> Self {

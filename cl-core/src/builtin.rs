@@ -42,7 +42,8 @@ impl Queue {
         let items = self.items_for(len).next_multiple_of(pieces_per_cycle);
         let tail_phase = (len - len % PIECE_BYTES) % period;
         let pattern = View::<u8>::new(&staged, 0, staged_len);
-        let arguments = (to, pattern, len as u64, (items * PIECE_BYTES) as u32, period as u32, tail_phase as u32);
+        let arguments =
+            (to, pattern, len as u64, (items * PIECE_BYTES) as u32, period as u32, tail_phase as u32);
         // SAFETY: the kernel writes the first `len` bytes of `to`, and reads at most a piece past the period.
         unsafe { self.launch(&self.builtins()?.fill, Grid::new([items]).group([GROUP_SIZE]), arguments) }
     }

@@ -80,7 +80,9 @@ impl Command {
                 }
                 // A GPU cannot see another's signals.
                 (_, Some(_)) if awaited.has_signalled() => {}
-                (_, Some((other, _))) => return other.context.check().map(|()| Attempt::Held(awaited.clone())),
+                (_, Some((other, _))) => {
+                    return other.context.check().map(|()| Attempt::Held(awaited.clone()));
+                }
             }
         }
         for (resource, access) in &self.uses {
@@ -119,7 +121,9 @@ impl Command {
             Work::Kernel(dispatch, arguments) => {
                 let slot = ring.next_arguments();
                 // SAFETY: the arguments fit, and the slot's last packet is complete.
-                unsafe { slot.copy_from_nonoverlapping(NonNull::from(&arguments[..]).cast(), arguments.len()) };
+                unsafe {
+                    slot.copy_from_nonoverlapping(NonNull::from(&arguments[..]).cast(), arguments.len())
+                };
                 Packet::dispatch(&Dispatch { arguments: slot.addr().get() as u64, ..*dispatch })
             }
         };

@@ -39,7 +39,11 @@ impl Context {
             driver,
             gpu,
             monitor,
-            target: Target { chip, xnack: chip.supports_xnack && driver.xnack()?, sramecc: gpu.node().sramecc() },
+            target: Target {
+                chip,
+                xnack: chip.supports_xnack && driver.xnack()?,
+                sramecc: gpu.node().sramecc(),
+            },
             allocator: Allocator::default(),
             signals: SignalPool::default(),
             builtins: Lazy::new(),
@@ -73,7 +77,12 @@ impl Context {
     }
 
     /// Waits until `is_done`, or returns false at the deadline. `before_sleep` asks for an interrupt.
-    pub fn wait(&self, is_done: &dyn Fn() -> bool, deadline: Deadline, before_sleep: &dyn Fn()) -> Result<bool> {
+    pub fn wait(
+        &self,
+        is_done: &dyn Fn() -> bool,
+        deadline: Deadline,
+        before_sleep: &dyn Fn(),
+    ) -> Result<bool> {
         let mut check = || {
             before_sleep();
             self.engines().try_for_each(|engine| engine.ring.lock().queue.check())
@@ -105,7 +114,9 @@ impl Context {
 
     /// An engine for the library's own short commands: an idle one, if there is any.
     pub fn engine_for_errand(&'static self) -> Result<&'static Engine> {
-        self.engines().find(|engine| engine.ring.lock().last_pending().is_none()).map_or_else(|| self.make_engine(0), Ok)
+        self.engines()
+            .find(|engine| engine.ring.lock().last_pending().is_none())
+            .map_or_else(|| self.make_engine(0), Ok)
     }
 
     fn make_engine(&'static self, number: usize) -> Result<&'static Engine> {

@@ -76,7 +76,11 @@ impl Device {
     /// Whether the kernel gave this process's queues less room to save their waves than the chip needs. The
     /// GPU can then hang when it is shared, and only a newer kernel mends that. It is known once a queue exists.
     pub fn has_understated_save_area(self) -> bool {
-        self.0.context.get().and_then(|context| context.engines().next()).is_some_and(|first| first.is_understated)
+        self.0
+            .context
+            .get()
+            .and_then(|context| context.engines().next())
+            .is_some_and(|first| first.is_understated)
     }
 
     fn context(self) -> Result<&'static Context> {
@@ -101,7 +105,13 @@ impl Eq for Device {}
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (node, kind) = (self.node(), if self.is_apu() { "APU" } else { "card" });
-        write!(f, "{} ({kind}, {} compute units, {} MiB)", self.chip(), node.compute_units, node.vram_bytes >> 20)
+        write!(
+            f,
+            "{} ({kind}, {} compute units, {} MiB)",
+            self.chip(),
+            node.compute_units,
+            node.vram_bytes >> 20
+        )
     }
 }
 

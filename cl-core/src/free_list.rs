@@ -66,7 +66,10 @@ mod tests {
         for range in [0..100, 200..210, 300..330] {
             list.give(range);
         }
-        assert_eq!([20, 10, 10, 101].map(|len| list.take(len)), [Some(300..330), Some(200..210), Some(320..330), None]);
+        assert_eq!(
+            [20, 10, 10, 101].map(|len| list.take(len)),
+            [Some(300..330), Some(200..210), Some(320..330), None]
+        );
     }
 
     #[test]
@@ -81,7 +84,10 @@ mod tests {
                     list.give(taken.swap_remove(random.usize(..taken.len())));
                 } else if let Some(Range { start, end }) = list.take(len) {
                     assert!(1000 <= start && start + len <= end && end <= 5000);
-                    assert!(taken.iter().all(|other| other.end <= start || end <= other.start), "seed {seed}");
+                    assert!(
+                        taken.iter().all(|other| other.end <= start || end <= other.start),
+                        "seed {seed}"
+                    );
                     taken.push(start..start + len);
                 }
             }

@@ -61,7 +61,8 @@ impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub(crate) fn resolve(&self, rules: &GroupRules) -> Result<Shape, LaunchProblem> {
         let (size, offset) = (widen(self.size, 1), widen(self.offset, 0));
-        let fits = |axis: usize| u32::try_from(size[axis]).is_ok() && offset[axis].checked_add(size[axis]).is_some();
+        let fits =
+            |axis: usize| u32::try_from(size[axis]).is_ok() && offset[axis].checked_add(size[axis]).is_some();
         if !(fits(0) && fits(1) && fits(2)) {
             return Err(LaunchProblem::GridSize);
         }
@@ -148,7 +149,9 @@ impl GroupRules {
             return Err(LaunchProblem::GroupSize { group, limit: self.max_items });
         }
         match self.required {
-            Some(required) if required != narrow(group) => Err(LaunchProblem::RequiredGroup { required, given: group }),
+            Some(required) if required != narrow(group) => {
+                Err(LaunchProblem::RequiredGroup { required, given: group })
+            }
             _ => Ok(narrow(group)),
         }
     }
@@ -157,7 +160,11 @@ impl GroupRules {
     fn choose(&self, [x, y, z]: [u32; 3]) -> [u32; 3] {
         let fit = |size: u32, most: u32| {
             let largest = size.min(most).max(1);
-            if self.is_uniform && !size.is_multiple_of(largest) { largest_divisor(size, largest) } else { largest }
+            if self.is_uniform && !size.is_multiple_of(largest) {
+                largest_divisor(size, largest)
+            } else {
+                largest
+            }
         };
         let items = self.max_items.min(DEFAULT_GROUP_ITEMS);
         let x = fit(x, (items / y.saturating_mul(z).max(1)).max(DEFAULT_ROW_ITEMS).min(items));

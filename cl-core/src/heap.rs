@@ -39,7 +39,9 @@ impl Heap {
 
     /// How large a new block for `len` bytes should be.
     pub fn block_size_for(&self, len: usize) -> usize {
-        len.max((self.total_bytes / 8).min(MAX_SHARED_BLOCK)).checked_next_multiple_of(BLOCK_UNIT).unwrap_or(len)
+        len.max((self.total_bytes / 8).min(MAX_SHARED_BLOCK))
+            .checked_next_multiple_of(BLOCK_UNIT)
+            .unwrap_or(len)
     }
 
     /// Adds a block, and takes its first `len` bytes.

@@ -67,15 +67,21 @@ impl Hidden {
         }
 
         let mut starts = kernel.hidden_arguments.iter().map(|argument| {
-            let place = if version == 4 { place_in_version_4(argument.kind)? } else { place_in_version_5(argument.kind) };
+            let place = if version == 4 {
+                place_in_version_4(argument.kind)?
+            } else {
+                place_in_version_5(argument.kind)
+            };
             argument.offset.checked_sub(place as u32)
         });
         let Some(first) = starts.next() else { return Ok(Self::None) };
-        let own_end = kernel.arguments.iter().map(|argument| argument.offset + argument.size).max().unwrap_or(0);
+        let own_end =
+            kernel.arguments.iter().map(|argument| argument.offset + argument.size).max().unwrap_or(0);
         let start = first
             .filter(|&start| start >= own_end && starts.all(|other| other == first))
             .ok_or(LaunchProblem::Unsupported("hidden arguments in places of its own"))?;
-        let has_tail = [HiddenKind::PrivateBase, HiddenKind::SharedBase, HiddenKind::QueuePtr].into_iter().any(lists);
+        let has_tail =
+            [HiddenKind::PrivateBase, HiddenKind::SharedBase, HiddenKind::QueuePtr].into_iter().any(lists);
         Ok(if version == 4 { Self::Version4(start) } else { Self::Version5 { start, has_tail } })
     }
 
@@ -92,7 +98,13 @@ impl Hidden {
     ///
     /// `arguments` can be written up to [`end`](Self::end).
     #[inline(always)]
-    pub unsafe fn write(self, arguments: NonNull<u8>, shape: &Shape, dynamic_local_bytes: u32, engine: &Engine) {
+    pub unsafe fn write(
+        self,
+        arguments: NonNull<u8>,
+        shape: &Shape,
+        dynamic_local_bytes: u32,
+        engine: &Engine,
+    ) {
         let halves = |[x, y, z]: [u32; 3]| [x as u16, y as u16, z as u16];
         match self {
             Self::None => {}

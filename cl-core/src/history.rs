@@ -119,7 +119,9 @@ impl Resource {
     pub fn deferred_conflicts(&self, access: Access, waits: &mut Vec<Event>) {
         let deferred = self.deferred.lock();
         let reads = if access == Access::Write { &deferred.reads[..] } else { &[] };
-        waits.extend(deferred.write.iter().chain(reads).filter(|event| event.stage() == Stage::OnHost).cloned());
+        waits.extend(
+            deferred.write.iter().chain(reads).filter(|event| event.stage() == Stage::OnHost).cloned(),
+        );
     }
 
     /// Notes a deferred use, which waits for its [`deferred_conflicts`](Self::deferred_conflicts).

@@ -112,7 +112,10 @@ impl Kernel {
     #[inline(always)]
     pub(crate) fn check(&self, values: &[Value]) -> Result<(), LaunchProblem> {
         if values.len() != self.parameters.len() {
-            return Err(LaunchProblem::ArgumentCount { expected: self.parameters.len(), given: values.len() });
+            return Err(LaunchProblem::ArgumentCount {
+                expected: self.parameters.len(),
+                given: values.len(),
+            });
         }
         for (index, (value, parameter)) in values.iter().zip(&self.parameters).enumerate() {
             let (kind, size) = value.signature();

@@ -57,10 +57,15 @@ impl Queue {
 
 impl<'a> Launch<'a> {
     #[inline(always)]
-    pub fn new<const N: usize>(kernel: &'a Kernel, grid: &Grid<N>, values: &'a [Value]) -> Result<Self, LaunchProblem> {
+    pub fn new<const N: usize>(
+        kernel: &'a Kernel,
+        grid: &Grid<N>,
+        values: &'a [Value],
+    ) -> Result<Self, LaunchProblem> {
         kernel.check(values)?;
         let shape = grid.resolve(&kernel.groups)?;
-        let own_local_bytes = u64::from(kernel.fixed_local_bytes).saturating_add(grid.extra_local_bytes() as u64);
+        let own_local_bytes =
+            u64::from(kernel.fixed_local_bytes).saturating_add(grid.extra_local_bytes() as u64);
         let mut needed = own_local_bytes;
         for (value, parameter) in values.iter().zip(&kernel.parameters) {
             if let Form::Local(bytes) = value.0 {
@@ -70,7 +75,13 @@ impl<'a> Launch<'a> {
         if needed > kernel.max_local_bytes.into() {
             return Err(LaunchProblem::LocalMemory { needed, limit: kernel.max_local_bytes });
         }
-        Ok(Self { kernel, values, shape, own_local_bytes: own_local_bytes as u32, local_bytes: needed as u32 })
+        Ok(Self {
+            kernel,
+            values,
+            shape,
+            own_local_bytes: own_local_bytes as u32,
+            local_bytes: needed as u32,
+        })
     }
 
     /// Publishes the launch if it needs nothing but its place in the ring.
@@ -99,7 +110,9 @@ impl<'a> Launch<'a> {
             self.write_arguments(arguments, engine);
             ring.publish(Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)))
         };
-        self.for_each_use(queue, Access::Read, |resource, access| resource.note_in_order(engine, mark, access));
+        self.for_each_use(queue, Access::Read, |resource, access| {
+            resource.note_in_order(engine, mark, access)
+        });
         Some(event)
     }
 
@@ -192,12 +205,16 @@ impl<'a> Launch<'a> {
         for (value, parameter) in self.values.iter().zip(&self.kernel.parameters) {
             // SAFETY: the parameter lies within the arguments, and the value has its size.
             let put = |bytes: &[u8]| unsafe {
-                arguments.add(parameter.offset as usize).copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len());
+                arguments
+                    .add(parameter.offset as usize)
+                    .copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len());
             };
             match value.0 {
                 Form::Bytes(bytes) => put(bytes),
                 Form::Pointer(address, _) => put(&address.to_le_bytes()),
-                Form::Local(bytes) => put(&(place_local(&mut local_end, bytes, parameter.alignment) as u32).to_le_bytes()),
+                Form::Local(bytes) => {
+                    put(&(place_local(&mut local_end, bytes, parameter.alignment) as u32).to_le_bytes())
+                }
             }
         }
         let dynamic_local_bytes = self.local_bytes - self.kernel.fixed_local_bytes;

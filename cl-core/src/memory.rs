@@ -108,7 +108,11 @@ impl Allocator {
 
     /// Calls `allocate` until it finds memory, or no more can be had by freeing spare blocks and by waiting
     /// for dropped buffers.
-    pub fn retry_when_short<T>(&self, context: &Context, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
+    pub fn retry_when_short<T>(
+        &self,
+        context: &Context,
+        mut allocate: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
         loop {
             let shortage = match allocate() {
                 Err(shortage @ Error::Driver(kfd::Error::OutOfMemory { .. })) => shortage,
@@ -130,7 +134,9 @@ impl Allocator {
 
 impl State {
     fn free_after(&mut self, context: &Context, extent: Extent, marks: Marks) {
-        if let Some(engine) = context.engines().find(|engine| engine.pending_at(marks[engine.number]).is_some()) {
+        if let Some(engine) =
+            context.engines().find(|engine| engine.pending_at(marks[engine.number]).is_some())
+        {
             let (number, extents) = (engine.number, &mut self.in_use[engine.number]);
             let mut marks = marks;
             // Holding it a little longer keeps the list in order at no cost.

@@ -63,7 +63,9 @@ impl Program {
     fn activate(queue: &Queue, code: Arc<Resource>, object: CodeObject) -> Result<Self> {
         let invalidation = Work::Packet(queue.engine.ring.lock().queue.code_cache_invalidation());
         // SAFETY: the packet reads only its own queue's memory.
-        unsafe { Command::new(queue.engine, invalidation, vec![(code.clone(), Access::Write)]) }.enqueue()?.wait()?;
+        unsafe { Command::new(queue.engine, invalidation, vec![(code.clone(), Access::Write)]) }
+            .enqueue()?
+            .wait()?;
         let (version, contents) = (object.version(), object.into_contents());
         if contents.kernels().iter().any(|kernel| kernel.role == KernelRole::Init) {
             code.begin_construction();
@@ -128,7 +130,8 @@ impl Program {
         while let Some(facts) = self.kernels().get(*constructed) {
             if facts.role == KernelRole::Init {
                 let kernel = Kernel::new(self, *constructed)?;
-                let launch = Launch::new(&kernel, &Grid::from(1), &[]).map_err(|problem| kernel.refuse(problem))?;
+                let launch =
+                    Launch::new(&kernel, &Grid::from(1), &[]).map_err(|problem| kernel.refuse(problem))?;
                 // They get a queue of their own, where no user event can cancel them.
                 // SAFETY: as the caller vouches.
                 unsafe { launch.enqueue(&Queue::on(queue.engine), Access::Write) }?;

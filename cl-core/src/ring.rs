@@ -47,7 +47,9 @@ impl Ring {
         // The GPU's read index lags, so its ring is larger than the window.
         let queue = AqlQueue::new(context.monitor, 2 * WINDOW)?;
         let events = (0..WINDOW).map(|_| Event::for_slot(context, engine)).collect::<Result<Vec<_>>>()?;
-        let Ok(events) = events.into_boxed_slice().try_into() else { unreachable!("one event for each slot") };
+        let Ok(events) = events.into_boxed_slice().try_into() else {
+            unreachable!("one event for each slot")
+        };
         Ok(Self {
             queue,
             context,

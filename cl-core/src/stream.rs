@@ -41,7 +41,9 @@ impl CopyEngine {
     unsafe fn start(&self, context: &Context, to: View<u8>, from: View<u8>, signal: &PooledSignal) -> bool {
         let mut sdma = self.0.lock();
         let is_due = |deadline: Deadline| deadline.left_at(kfd::now()).is_zero();
-        if matches!(*sdma, Sdma::NotTried) || matches!(*sdma, Sdma::RefusedUntil(deadline) if is_due(deadline)) {
+        if matches!(*sdma, Sdma::NotTried)
+            || matches!(*sdma, Sdma::RefusedUntil(deadline) if is_due(deadline))
+        {
             let refused = |_| Sdma::RefusedUntil(Deadline::after(RETRY_AFTER));
             *sdma = SdmaQueue::new(context.monitor).map_or_else(refused, Sdma::Ready);
         }
@@ -86,15 +88,22 @@ impl Stream {
             lane.wait()?;
             // SAFETY: the staging buffer holds a chunk, and its last copy is complete.
             unsafe { ptr::copy_nonoverlapping(chunk.as_ptr(), lane.start.as_ptr(), chunk.len()) };
-            lane.start_copy(&self.queue, Direction::ToDevice, to.part(index * self.chunk_bytes, chunk.len()))?;
+            lane.start_copy(
+                &self.queue,
+                Direction::ToDevice,
+                to.part(index * self.chunk_bytes, chunk.len()),
+            )?;
         }
         self.lanes.iter_mut().try_for_each(Lane::wait)
     }
 
     pub fn read(mut self, from: View<u8>, to: &mut [u8]) -> Result<()> {
         let chunk_bytes = self.chunk_bytes;
-        let mut parts = (0..from.len()).step_by(chunk_bytes).map(|at| from.part(at, chunk_bytes.min(from.len() - at)));
-        let mut refill = |lane: &mut Lane| parts.next().map_or(Ok(()), |part| lane.start_copy(&self.queue, Direction::ToHost, part));
+        let mut parts =
+            (0..from.len()).step_by(chunk_bytes).map(|at| from.part(at, chunk_bytes.min(from.len() - at)));
+        let mut refill = |lane: &mut Lane| {
+            parts.next().map_or(Ok(()), |part| lane.start_copy(&self.queue, Direction::ToHost, part))
+        };
         self.lanes.iter_mut().try_for_each(&mut refill)?;
         for (index, chunk) in to.chunks_mut(chunk_bytes).enumerate() {
             let lane = &mut self.lanes[index % 2];

@@ -62,7 +62,11 @@ impl Queue {
     }
 
     /// Copies `from` into `to`, which has the same length.
-    pub fn copy<'a, T: Element + 'a>(&self, to: impl Into<ViewMut<'a, T>>, from: impl Into<View<'a, T>>) -> Result<Event> {
+    pub fn copy<'a, T: Element + 'a>(
+        &self,
+        to: impl Into<ViewMut<'a, T>>,
+        from: impl Into<View<'a, T>>,
+    ) -> Result<Event> {
         let (to, from) = (to.into().0.bytes(), from.into().bytes());
         same_size(to.len(), from.len())?;
         self.copy_bytes(ViewMut(to), from)
@@ -105,13 +109,21 @@ impl Queue {
     }
 
     /// Has `produce` write all of `to`'s new bytes to host memory, and enqueues their copy.
-    pub(crate) fn write_staged(&self, to: ViewMut<u8>, produce: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+    pub(crate) fn write_staged(
+        &self,
+        to: ViewMut<u8>,
+        produce: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         let len = to.0.len();
         self.copy_bytes(to, View::new(&self.stage(len, produce)?, 0, len)).map(drop)
     }
 
     /// Makes `len` bytes of host memory for the GPU to read, and has `produce` write them.
-    pub(crate) fn stage(&self, len: usize, produce: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Arc<Resource>> {
+    pub(crate) fn stage(
+        &self,
+        len: usize,
+        produce: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Arc<Resource>> {
         let memory = Extent::on_host(self.engine.context, len)?;
         let (start, staging) = (memory.host_start(), Resource::new(self.engine, Some(memory)));
         // SAFETY: the memory is mapped and has `len` bytes, and nothing else knows of it yet.
@@ -128,5 +140,9 @@ impl Queue {
 }
 
 fn same_size(destination_bytes: usize, source_bytes: usize) -> Result<()> {
-    if destination_bytes == source_bytes { Ok(()) } else { Err(Error::SizeMismatch { source_bytes, destination_bytes }) }
+    if destination_bytes == source_bytes {
+        Ok(())
+    } else {
+        Err(Error::SizeMismatch { source_bytes, destination_bytes })
+    }
 }

@@ -1,11 +1,12 @@
 //! Events: how the GPU and the kernel wake a sleeping thread (`kfd_events.c`).
 
+use core::mem::ManuallyDrop;
 use core::time::Duration;
 
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::memory::map_to_gpu;
-use crate::{Driver, Errno, Error, Gpu, MAX_GPUS, Usage, uapi};
+use crate::{Driver, Errno, Error, Gpu, MAX_GPUS, Mutex, Usage, uapi};
 
 /// The process's page of mailboxes. The kernel takes one page, once, and never lets it go.
 pub(crate) struct EventPage {
@@ -62,7 +63,7 @@ impl<'d> Event<'d> {
         Ok((Self { driver, id: created.event_id }, Mailbox { address, event_id: created.event_id }))
     }
 
-    /// Makes an event that stays set until it is reset.
+    /// Makes an event that stays set. One that resets itself is lost if it comes just as a wait times out.
     fn for_exceptions(driver: &'d Driver, event_type: u32) -> Result<Self, Error> {
         Ok(Self {
             driver,
@@ -76,14 +77,9 @@ impl<'d> Event<'d> {
         unsafe { self.driver.ioctl(uapi::SetEvent { event_id: self.id, pad: 0 }) }.map(drop)
     }
 
-    fn reset(&self) -> Result<(), Error> {
-        // SAFETY: the request touches no memory.
-        unsafe { self.driver.ioctl(uapi::ResetEvent { event_id: self.id, pad: 0 }) }.map(drop)
-    }
-
     /// Sleeps until the event is set, and returns false if `timeout` passed first.
     pub fn wait(&self, timeout: Duration) -> Result<bool, Error> {
-        Ok(wait_any([self], timeout)?.is_some())
+        Ok(wait_any(self.driver, [self.id], timeout)?.is_some())
     }
 }
 
@@ -94,10 +90,11 @@ fn create(driver: &Driver, request: uapi::CreateEvent) -> Result<uapi::CreateEve
 
 /// Sleeps until one of the events is set, and returns what the kernel says of each.
 fn wait_any<const N: usize>(
-    events: [&Event; N],
+    driver: &Driver,
+    ids: [u32; N],
     timeout: Duration,
 ) -> Result<Option<[uapi::EventData; N]>, Error> {
-    let mut data = events.map(|event| uapi::EventData { event_id: event.id, ..Default::default() });
+    let mut data = ids.map(|event_id| uapi::EventData { event_id, ..Default::default() });
     let request = uapi::WaitEvents {
         events_ptr: data.as_mut_ptr().expose_provenance() as u64,
         num_events: N as u32,
@@ -106,7 +103,7 @@ fn wait_any<const N: usize>(
         ..Default::default()
     };
     // SAFETY: the kernel reads and writes the `N` elements of `data`.
-    let answer = unsafe { events[0].driver.ioctl(request) }?;
+    let answer = unsafe { driver.ioctl(request) }?;
     Ok((answer.wait_result == uapi::WAIT_RESULT_COMPLETE).then_some(data))
 }
 
@@ -138,19 +135,24 @@ pub enum Exception {
 
 /// The events that report a GPU's [`Exception`]s. Nothing else does: after one, work just never completes.
 pub struct Watch<'d> {
+    driver: &'d Driver,
     gpu_id: u32,
-    memory: Event<'d>,
-    hardware: Event<'d>,
+    /// The events for memory and for hardware exceptions. The kernel sets them for any of a process's GPUs, and names the
+    /// GPU in their data.
+    ids: Mutex<[u32; 2]>,
 }
 
 impl<'d> Watch<'d> {
     /// Starts to watch `gpu`.
     pub fn new(gpu: &Gpu<'d>) -> Result<Self, Error> {
-        Ok(Self {
-            gpu_id: gpu.node().gpu_id,
-            memory: Event::for_exceptions(gpu.driver(), uapi::EVENT_MEMORY)?,
-            hardware: Event::for_exceptions(gpu.driver(), uapi::EVENT_HW_EXCEPTION)?,
-        })
+        let driver = gpu.driver();
+        Ok(Self { driver, gpu_id: gpu.node().gpu_id, ids: Mutex::new(Self::create_events(driver)?) })
+    }
+
+    fn create_events(driver: &Driver) -> Result<[u32; 2], Error> {
+        let event = |event_type| Event::for_exceptions(driver, event_type);
+        Ok([event(uapi::EVENT_MEMORY)?, event(uapi::EVENT_HW_EXCEPTION)?]
+            .map(|event| ManuallyDrop::new(event).id))
     }
 
     /// Sleeps until `event` is set, the GPU has an exception, or `timeout` passes.
@@ -162,32 +164,44 @@ impl<'d> Watch<'d> {
         timeout: Duration,
         expected: impl FnOnce() -> bool,
     ) -> Result<Option<Exception>, Error> {
-        let Some([_, memory, hardware]) = wait_any([event, &self.memory, &self.hardware], timeout)? else {
+        let (driver, mut ids) = (self.driver, self.ids.lock());
+        let Some([_, memory, hardware]) = wait_any(driver, [event.id, ids[0], ids[1]], timeout)? else {
             return Ok(None);
         };
-        // The kernel sets these events for all of a process's GPUs, and names the GPU in their data.
-        let fault: uapi::MemoryException = payload(&memory);
-        let reset: uapi::HardwareException = payload(&hardware);
+        let (fault, reset) = (payload(&memory), payload(&hardware));
+        if let Some(exception) = self.own(fault, reset) {
+            return Ok(Some(exception));
+        }
+        if fault.gpu_id != 0 || reset.gpu_id != 0 {
+            // The kernel resets only signal events, so another GPU's exception costs a new pair. One of ours may
+            // have reached the old pair meanwhile.
+            let old =
+                core::mem::replace(&mut *ids, Self::create_events(driver)?).map(|id| Event { driver, id });
+            let last = wait_any(driver, [old[0].id, old[1].id], Duration::ZERO)?;
+            return Ok(last.and_then(|[memory, hardware]| self.own(payload(&memory), payload(&hardware))));
+        }
+        if expected() {
+            return Ok(None);
+        }
+        // Linux 6.1 gives no data for a reset, so ask whether that is what ended the sleep.
+        let ours =
+            |[data]: [_; 1]| [0, self.gpu_id].contains(&payload::<uapi::HardwareException>(&data).gpu_id);
+        Ok(wait_any(driver, [ids[1]], Duration::ZERO)?.is_some_and(ours).then_some(Exception::Reset))
+    }
+
+    fn own(&self, fault: uapi::MemoryException, reset: uapi::HardwareException) -> Option<Exception> {
         if fault.gpu_id == self.gpu_id {
             let page_fault =
                 Exception::PageFault { address: fault.va, is_write: fault.failure.ReadOnly != 0 };
-            return Ok(Some(if fault.ErrorType == 0 { page_fault } else { Exception::Ecc }));
+            return Some(if fault.ErrorType == 0 { page_fault } else { Exception::Ecc });
         }
-        if reset.gpu_id == self.gpu_id {
-            return Ok(Some(Exception::Reset));
-        }
-        if fault.gpu_id != 0 {
-            self.memory.reset()?;
-        } else if reset.gpu_id != 0 {
-            self.hardware.reset()?;
-        } else if !expected() {
-            // Linux 6.1 gives no data for a reset, so ask whether that is what ended the sleep.
-            let reset = wait_any([&self.hardware], Duration::ZERO)?;
-            let ours =
-                |[data]: [_; 1]| [0, self.gpu_id].contains(&payload::<uapi::HardwareException>(&data).gpu_id);
-            return Ok(reset.is_some_and(ours).then_some(Exception::Reset));
-        }
-        Ok(None)
+        (reset.gpu_id == self.gpu_id).then_some(Exception::Reset)
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        drop(self.ids.get_mut().map(|id| Event { driver: self.driver, id }));
     }
 }
 

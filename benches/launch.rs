@@ -1,0 +1,185 @@
+//! What a launch costs the submitting thread: instructions and system calls from callgrind, allocations, and time.
+//!
+//! It fails if a launch is over its limit, makes a system call or allocates.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::hint::black_box;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use barecl::{Buffer, Kernel, Platform, Queue};
+use codeobj::CodeObject;
+use hsa_queue::{AqlQueue, Dispatch, Monitor, Packet, Signal, Signals};
+use kfd::{Deadline, Driver, Usage};
+use testkit::DeviceCode;
+
+/// Few enough that a ring never fills, and enough batches to go round it.
+const BATCH: usize = 256;
+const COUNTED_BATCHES: usize = 12;
+const TIMED_BATCHES: usize = 201;
+
+/// Two buffers and the hidden arguments are the dearest pair.
+const ADD: &str =
+    "kernel void add(global const uint *x, global uint *y) { y[get_global_id(0)] += x[get_global_id(0)]; }";
+
+struct Case {
+    name: &'static str,
+    limit: f64,
+    /// Calls its second argument around each of that many batches of launches.
+    run: fn(usize, &mut Around),
+}
+
+type Around<'a> = dyn FnMut(&mut dyn FnMut()) + 'a;
+
+const CASES: [Case; 2] =
+    [Case { name: "raw", limit: 66.0, run: raw }, Case { name: "cl-core", limit: 300.0, run: core }];
+
+fn machine() -> &'static softgpu::Machine {
+    Box::leak(Box::new(softgpu::Machine::new("gfx1100".parse().unwrap())))
+}
+
+/// A packet is built from values that the compiler cannot see, and its signal is reset.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn counted_raw(queue: &mut AqlQueue, dispatch: &Dispatch, signals: &[Signal]) {
+    for signal in signals {
+        signal.reset();
+        // SAFETY: the kernel does nothing, and the caller waits for it.
+        unsafe { queue.push(&Packet::dispatch(black_box(dispatch)).signalling(signal)) }.unwrap();
+    }
+}
+
+fn raw(batches: usize, around: &mut Around) {
+    let driver = Driver::open(machine()).unwrap();
+    let gpu = driver.open_render_node(&driver.nodes()[0]).unwrap().acquire().unwrap();
+    let file = DeviceCode::opencl("kernel void nothing(void) {}").build("gfx1100");
+    let object = CodeObject::parse(&file).unwrap();
+    let mut image = vec![0; object.image_size() + (32 << 10)];
+    let mut code = gpu.allocate_host(image.len(), Usage::Executable).unwrap();
+    object.write_image(code.address(), &mut image).unwrap();
+    code.write(0, &image);
+    let dispatch = Dispatch {
+        descriptor: code.address() + object.contents().kernels()[0].descriptor_offset,
+        arguments: 0,
+        dimensions: 1,
+        grid: [64, 1, 1],
+        group: [64, 1, 1],
+        local_bytes: 0,
+        private_bytes: 0,
+    };
+
+    let monitor = Monitor::new(&gpu).unwrap();
+    let signals = Signals::new(&monitor, BATCH).unwrap();
+    let (mut queue, last) = (AqlQueue::new(&monitor, 4 * BATCH).unwrap(), &signals[BATCH - 1]);
+    last.reset();
+    // SAFETY: the packet names only the signal.
+    unsafe { queue.push(&queue.code_cache_invalidation().signalling(last)) }.unwrap();
+    queue.wait(last, Deadline::NEVER).unwrap();
+    for _ in 0..batches {
+        around(&mut || counted_raw(&mut queue, &dispatch, &signals));
+        queue.wait(last, Deadline::NEVER).unwrap();
+    }
+}
+
+/// Nothing is the same from one launch to the next, as far as the compiler knows. The event is dropped.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn counted_core(queue: &Queue, kernel: &Kernel, x: &Buffer<u32>, y: &mut Buffer<u32>) {
+    for _ in 0..BATCH {
+        let (queue, kernel, x, y) = black_box((queue, kernel, x, &mut *y));
+        // SAFETY: each work-item touches its own element of each buffer.
+        unsafe { queue.launch(kernel, x.len(), (x, y)) }.unwrap();
+    }
+}
+
+fn core(batches: usize, around: &mut Around) {
+    let device = Platform::open(machine()).unwrap().first_device().unwrap();
+    let queue = device.queue().unwrap();
+    let kernel = device.load(&DeviceCode::opencl(ADD).build("gfx1100")).unwrap().kernel("add").unwrap();
+    let (x, mut y) = (queue.upload(&[1; 64]).unwrap(), queue.zeroed(64).unwrap());
+    for _ in 0..batches {
+        around(&mut || counted_core(&queue, &kernel, &x, &mut y));
+        queue.finish().unwrap();
+    }
+    assert_eq!(queue.download(&y).unwrap(), [(batches * BATCH) as u32; 64]);
+}
+
+/// Instructions and system calls for each launch, from a run of this program under callgrind.
+fn count(case: &Case) -> (f64, f64) {
+    let profile = tempfile::NamedTempFile::new().unwrap();
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args([
+        "--tool=callgrind",
+        "--fair-sched=yes",
+        "--collect-systime=yes",
+        "--toggle-collect=counted_*",
+    ]);
+    valgrind.arg(format!("--callgrind-out-file={}", profile.path().display()));
+    testkit::run(valgrind.arg(env::current_exe().unwrap()).args(["--count", case.name]));
+    let profile = fs::read_to_string(profile).unwrap();
+    let line = |key| profile.lines().find_map(|line| line.strip_prefix(key)).unwrap().split_whitespace();
+    // Totals that are zero are left off the end of the line.
+    let total = |event| {
+        line("events:")
+            .zip(line("totals:"))
+            .find(|pair| pair.0 == event)
+            .map_or(0.0, |pair| pair.1.parse().unwrap())
+    };
+    assert!(line("events:").any(|event| event == "sysCount") && total("Ir") > 0.0);
+    let launches = (COUNTED_BATCHES * BATCH) as f64;
+    (total("Ir") / launches, total("sysCount") / launches)
+}
+
+/// The median time of a launch, and the allocations of all of them.
+fn time(case: &Case) -> (Duration, u64) {
+    let (mut times, mut allocations) = (Vec::new(), 0);
+    (case.run)(TIMED_BATCHES, &mut |batch| {
+        let (before, start) = (ALLOCATIONS.get(), Instant::now());
+        batch();
+        let elapsed = start.elapsed();
+        allocations += ALLOCATIONS.get() - before;
+        times.push(elapsed / BATCH as u32);
+    });
+    times.sort_unstable();
+    (times[times.len() / 2], allocations)
+}
+
+fn main() -> ExitCode {
+    if let Some(name) = env::args().skip_while(|argument| argument != "--count").nth(1) {
+        (CASES.iter().find(|case| case.name == name).unwrap().run)(COUNTED_BATCHES, &mut |batch| batch());
+        return ExitCode::SUCCESS;
+    }
+    println!("launch    instructions  limit  system calls  allocations  time");
+    let mut status = ExitCode::SUCCESS;
+    for case @ Case { name, limit, .. } in &CASES {
+        let ((instructions, calls), (time, allocations)) = (count(case), time(case));
+        println!("{name:<10}{instructions:>12.1}{limit:>7}{calls:>14}{allocations:>13}  {time:?}");
+        if instructions > *limit || calls > 0.0 || allocations > 0 {
+            status = ExitCode::FAILURE;
+        }
+    }
+    status
+}
+
+thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: it passes every call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: as the caller vouches.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: as the caller vouches.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}

@@ -1,0 +1,159 @@
+//! Faults end every wait with their cause, and nothing hangs.
+
+use std::thread;
+use std::time::Duration;
+
+use barecl::{Error, Platform, RawPointer};
+use hsa_queue::QueueError;
+use kfd::{Errno, Exception};
+use softgpu::Fault;
+use testkit::DeviceCode;
+
+use crate::rig::{APPEND, PATIENCE, PROFILES, Referee, Rig, on_each_profile, only_kernel, scratch_user};
+
+const STORE: &str = "kernel void store(global uint *p) { *p = 1; }";
+
+#[track_caller]
+fn cause<T: std::fmt::Debug>(outcome: Result<T, Error>) -> hsa_queue::Error {
+    match outcome {
+        Err(Error::DeviceLost { cause, .. }) => cause,
+        other => panic!("the device is not lost: {other:?}"),
+    }
+}
+
+#[test]
+fn a_wild_store_names_its_address_and_loses_the_device_for_good() {
+    on_each_profile(|rig| {
+        let (store, other) = (rig.kernel(STORE), rig.device.queue().unwrap());
+        let (user, buffer) = (rig.device.user_event(), other.zeroed::<u8>(1).unwrap());
+        let deferred = other.wait_for([user.event()]).unwrap();
+        // SAFETY: nothing is mapped there.
+        let wild = unsafe { rig.queue.launch(&store, 1, (RawPointer(0x1234_5678),)) }.unwrap();
+        let error = wild.wait_timeout(PATIENCE).unwrap_err();
+        assert!(error.to_string().contains("page fault on a write to the page at 0x12345000"), "{error}");
+
+        user.complete();
+        assert_eq!(deferred.wait(), Err(error.clone()));
+        assert_eq!(rig.queue.download(&buffer), Err(error.clone()));
+        assert_eq!(rig.device.queue().unwrap_err(), error);
+    });
+}
+
+#[test]
+fn polling_finds_a_fault_too() {
+    let rig = Rig::new("gfx1100");
+    // SAFETY: nothing is mapped there.
+    let wild = unsafe { rig.queue.launch(&rig.kernel(STORE), 1, (RawPointer(0),)) }.unwrap();
+    let outcome =
+        std::iter::repeat_with(|| wild.is_complete()).take(10_000_000).find(|state| *state != Ok(false));
+    assert_eq!(cause(outcome.unwrap()), Exception::PageFault { address: 0, is_write: true }.into());
+}
+
+#[test]
+fn traps_are_named() {
+    for spec in PROFILES.iter().filter(|spec| !spec.ends_with("linux=6.1")) {
+        for (body, expected) in [
+            ("__builtin_trap();", QueueError::Abort),
+            ("__asm volatile(\".long 0xbf9f0000\");", QueueError::IllegalInstruction),
+            ("*(volatile global int *)0x8765432100000000ul = 1;", QueueError::ApertureViolation),
+        ] {
+            let rig = Rig::new(spec);
+            let code = DeviceCode::opencl(&format!("kernel void fail(void) {{ {body} }}"))
+                .build(rig.device.chip().name);
+            // SAFETY: the kernel touches no memory of ours.
+            let failed =
+                unsafe { rig.queue.launch(&only_kernel(&rig.device.load(&code).unwrap()), 100, ()) }.unwrap();
+            assert_eq!(cause(failed.wait_timeout(PATIENCE)), expected.into(), "{body}");
+        }
+    }
+}
+
+/// That kernel drops the trap handler's report, so the program sees only a queue that has stopped.
+#[test]
+fn a_trap_on_linux_6_1_ends_in_a_timeout_that_shows_the_queue() {
+    let rig = Rig::new("gfx1100+linux=6.1");
+    assert!(!rig.platform.driver().reports_queue_errors());
+    // SAFETY: the kernel touches no memory.
+    let failed =
+        unsafe { rig.queue.launch(&rig.kernel("kernel void fail(void) { __builtin_trap(); }"), 1, ()) }
+            .unwrap();
+    while rig.machine.faults().is_empty() {
+        assert!(matches!(failed.wait_timeout(Duration::from_millis(10)), Err(Error::TimedOut { .. })));
+    }
+    assert!(matches!(rig.machine.faults()[..], [Fault::Halted { .. }]));
+}
+
+#[test]
+fn a_silent_stall_times_out_and_a_reset_ends_every_wait() {
+    on_each_profile(|rig| {
+        let buffer = rig.queue.zeroed::<u8>(1 << 20).unwrap();
+        rig.queue.finish().unwrap();
+        rig.machine.stall(0);
+        let stuck = rig.queue.wait_for([]).unwrap();
+        let error = rig.queue.finish_timeout(Duration::from_millis(10)).unwrap_err();
+        assert!(matches!(error, Error::TimedOut { packet, written, .. } if packet < written), "{error}");
+        thread::scope(|scope| {
+            let waits = [
+                scope.spawn(|| stuck.wait()),
+                scope.spawn(|| rig.queue.finish()),
+                scope.spawn(|| rig.device.queue()?.download(&buffer).map(drop)),
+                scope.spawn(|| (0..5000).try_for_each(|_| rig.queue.wait_for([]).map(drop))),
+            ];
+            thread::sleep(Duration::from_millis(20));
+            rig.machine.reset(0);
+            waits
+                .into_iter()
+                .for_each(|wait| assert_eq!(cause(wait.join().unwrap()), Exception::Reset.into()));
+        });
+    });
+}
+
+#[test]
+fn one_gpus_fault_spares_the_other() {
+    for spec in ["gfx1100,gfx1100", "gfx1100+linux=6.1,gfx1100"] {
+        let rig = Rig::new(spec);
+        let far = rig.platform.devices().nth(1).unwrap().unwrap();
+        let store = only_kernel(&far.load(&DeviceCode::opencl(STORE).build("gfx1100")).unwrap());
+        let (gate, follower) = (rig.gate(&rig.queue), rig.device.queue().unwrap());
+        // SAFETY: nothing is mapped there.
+        let wild = unsafe { far.queue().unwrap().launch(&store, 1, (RawPointer(0),)) }.unwrap();
+        let cancelled = follower.wait_for([&wild]).and_then(|marker| marker.wait_timeout(PATIENCE));
+        assert!(matches!(cancelled, Err(Error::Cancelled | Error::DeviceLost { .. })), "{cancelled:?}");
+        assert!(matches!(gate.spinning.wait_timeout(Duration::from_millis(30)), Err(Error::TimedOut { .. })));
+        gate.open();
+
+        // SAFETY: nothing is mapped there.
+        let own = unsafe { rig.queue.launch(&rig.kernel(STORE), 1, (RawPointer(0x5000),)) }.unwrap();
+        assert_eq!(
+            cause(own.wait_timeout(PATIENCE)),
+            Exception::PageFault { address: 0x5000, is_write: true }.into()
+        );
+    }
+}
+
+#[test]
+fn a_failure_of_any_one_system_call_gives_an_error_or_the_right_result() {
+    let [append, spill] =
+        [APPEND.into(), scratch_user(20)].map(|source| DeviceCode::opencl(&source).build("gfx1100"));
+    let job = |referee: &Referee| {
+        let device = Platform::open(referee.machine)?.first_device()?;
+        let queue = device.queue()?;
+        let mut buffer = queue.upload(&[1u64; 40_000])?;
+        // SAFETY: both kernels write one element.
+        unsafe {
+            queue.launch(&device.load(&append)?.kernel("append")?, 1, (&mut buffer, 2u32))?;
+            queue.launch(&device.load(&spill)?.kernel("spill")?, 1, (&mut buffer,))?;
+        }
+        queue.download(buffer.view(..2)?)
+    };
+    let clean = Referee::new("gfx1100+cus=4");
+    assert_eq!(job(&clean), Ok(vec![31, 1]));
+    let calls = clean.machine.counters().ioctls + clean.machine.counters().other_calls;
+
+    let fails = |call: &u64| {
+        let referee = Referee::new("gfx1100+cus=4");
+        referee.machine.fail_call(*call, Errno::NOMEM);
+        job(&referee).map(|result| assert_eq!(result, [31, 1], "call {call}")).is_err()
+    };
+    assert!((0..calls).filter(fails).count() > 40);
+}

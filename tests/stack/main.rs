@@ -1,0 +1,14 @@
+//! The whole stack, from the Rust API down to a software GPU that names every rule that the driver breaks.
+
+mod committed;
+mod discovery;
+mod faults;
+mod fork;
+mod headers;
+mod kernels;
+mod layers;
+mod memory;
+mod ordering;
+mod refusals;
+mod rig;
+mod transfers;
