@@ -91,7 +91,9 @@ mod tests {
                     taken.push(start..start + len);
                 }
             }
-            taken.into_iter().for_each(|range| drop(list.give(range)));
+            for range in taken {
+                list.give(range);
+            }
             assert_eq!(list.take(4000), Some(1000..5000), "seed {seed}");
         }
     }

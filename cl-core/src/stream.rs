@@ -25,11 +25,9 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 pub(crate) struct CopyEngine(Mutex<Sdma>);
 
 #[derive(Default)]
-enum Sdma {
-    #[default]
-    NotTried,
-    Ready(SdmaQueue<'static>),
-    RefusedUntil(Deadline),
+struct Sdma {
+    queue: Option<SdmaQueue<'static>>,
+    next_try: Option<Deadline>,
 }
 
 impl CopyEngine {
@@ -40,14 +38,14 @@ impl CopyEngine {
     /// As for [`SdmaQueue::copy`].
     unsafe fn start(&self, context: &Context, to: View<u8>, from: View<u8>, signal: &PooledSignal) -> bool {
         let mut sdma = self.0.lock();
-        let is_due = |deadline: Deadline| deadline.left_at(kfd::now()).is_zero();
-        if matches!(*sdma, Sdma::NotTried)
-            || matches!(*sdma, Sdma::RefusedUntil(deadline) if is_due(deadline))
+        if sdma.queue.is_none() && sdma.next_try.is_none_or(|next_try| next_try.left_at(kfd::now()).is_zero())
         {
-            let refused = |_| Sdma::RefusedUntil(Deadline::after(RETRY_AFTER));
-            *sdma = SdmaQueue::new(context.monitor).map_or_else(refused, Sdma::Ready);
+            *sdma = Sdma {
+                queue: SdmaQueue::new(context.monitor).ok(),
+                next_try: Some(Deadline::after(RETRY_AFTER)),
+            };
         }
-        let Sdma::Ready(queue) = &mut *sdma else { return false };
+        let Some(queue) = &mut sdma.queue else { return false };
         // SAFETY: as the caller vouches.
         unsafe { queue.copy(to.address, from.address, from.len(), signal) }.is_ok()
     }

@@ -99,7 +99,7 @@ c_structs! {
         gpu_id: u32,
         default_policy: u32,
         alternate_policy: u32,
-        pad: u32,
+        misc_process_flag: u32,
     }
     GetClockCounters = "struct kfd_ioctl_get_clock_counters_args" {
         gpu_clock_counter: u64,

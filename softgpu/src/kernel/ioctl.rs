@@ -80,7 +80,7 @@ impl Process {
             },
             GetProcessAperturesNew(request, pad) => self.apertures(request),
             AcquireVm(request) => self.acquire_vm(caller, request),
-            SetMemoryPolicy(request, pad) => self.set_memory_policy(request),
+            SetMemoryPolicy(request, misc_process_flag) => self.set_memory_policy(request),
             SetScratchBackingVa(request, pad) => {
                 self.acquired_vm(&self.state.lock(), request.gpu_id, Errno::NODEV).map(drop)
             },
