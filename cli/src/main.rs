@@ -1,6 +1,7 @@
 //! The `barecl` command.
 
 mod info;
+mod sim;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -13,11 +14,13 @@ use clap::Parser;
 enum Command {
     /// List the GPUs. Set BARECL_SOFTGPU=gfx1100 to see a software one.
     Info,
+    Sim(sim::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome: Result<ExitCode, Box<dyn Error>> = match Command::parse() {
         Command::Info => info::run(),
+        Command::Sim(arguments) => Ok(sim::run(arguments)),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("barecl: {error}");

@@ -22,6 +22,8 @@ mod machine;
 mod model;
 mod report;
 mod rule;
+#[cfg(feature = "sim")]
+pub mod sim;
 
 pub use config::{Config, ConfigError};
 pub use machine::Machine;

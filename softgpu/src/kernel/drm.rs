@@ -10,7 +10,6 @@ use crate::gpu::Gpu;
 use crate::machine::Platform;
 
 const VERSION: u8 = 0x00;
-const GET_CLIENT: u8 = 0x05;
 
 const INFO_ACCEL_WORKING: u32 = 0x00;
 const INFO_READ_MMR_REG: u32 = 0x15;
@@ -27,15 +26,6 @@ struct Version {
     strings: [[u64; 2]; 3],
 }
 
-/// `struct drm_client`.
-#[derive(FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-struct Client {
-    index: u32,
-    is_authenticated: u32,
-    ids: [u64; 4],
-}
-
 impl Process {
     pub(super) fn drm_ioctl(&self, gpu: &Gpu, request: u32, argument: Argument) -> Result<(), Errno> {
         if (request >> 8) as u8 != uapi::DRM {
@@ -43,11 +33,6 @@ impl Process {
         }
         match request as u8 {
             VERSION => argument.with(request, |version| self.drm_version(version)),
-            // The real call is refused on a render node, and libdrm makes it only because `fstat` shows none.
-            GET_CLIENT => argument.with(request, |client: &mut Client| {
-                *client = Client { index: 0, is_authenticated: 0, ids: [0; 4] };
-                Ok(())
-            }),
             uapi::AmdgpuInfo::NUMBER => argument.with(request, |query| self.amdgpu_info(gpu, query)),
             _ => Err(Errno::INVAL),
         }

@@ -30,7 +30,7 @@ use crate::machine::Platform;
 /// An open device node.
 pub struct File {
     /// The position of a render node's GPU, or `None` for `/dev/kfd`.
-    gpu: Option<usize>,
+    pub gpu: Option<usize>,
     /// A sparse file that holds whatever can be mapped through the node.
     pub memory: OwnedFd,
     /// Offsets are never reused, so a stale mapping cannot reach a new buffer.

@@ -11,7 +11,6 @@ use crate::gpu::Gpu;
 use crate::machine::Platform;
 
 const TOPOLOGY: &str = "/sys/devices/virtual/kfd/kfd/topology";
-const FIRST_RENDER_MINOR: usize = 128;
 const AMD: u64 = 0x1002;
 
 const CAP_DOORBELL_TYPE_2: u32 = 2 << 12;
@@ -28,6 +27,13 @@ pub struct Sysfs {
 }
 
 impl Sysfs {
+    pub const DRM_MAJOR: u32 = 226;
+
+    /// The minor number of the render node of the GPU at this position.
+    pub fn render_minor(gpu: usize) -> u32 {
+        128 + gpu as u32
+    }
+
     pub fn new(config: &Config, gpus: &[Arc<Gpu>]) -> Self {
         let mut sysfs = Self::default();
         for gpu in gpus {
@@ -151,13 +157,17 @@ impl Sysfs {
             ];
             self.add(&format!("nodes/{node}/caches/{position}/properties"), gpu.config.hidden, text(&cache));
         }
+        // libdrm tells GPUs apart by the card's name here.
+        let (major, minor) = (Self::DRM_MAJOR, Self::render_minor(gpu.index));
+        let card = format!("/sys/dev/char/{major}:{minor}/device/drm/card{}/dev", gpu.index);
+        self.files.insert(card, Ok(format!("{major}:{}\n", gpu.index)));
         if !gpu.config.no_render_node {
             let opened = match (gpu.config.hidden, gpu.config.denied) {
                 (true, _) => Err(Errno::PERM),
                 (_, true) => Err(Errno::ACCESS),
                 _ => Ok(Some(gpu.index)),
             };
-            self.devices.insert(format!("/dev/dri/renderD{}", FIRST_RENDER_MINOR + gpu.index), opened);
+            self.devices.insert(format!("/dev/dri/renderD{minor}"), opened);
         }
     }
 }
@@ -193,7 +203,7 @@ fn gpu_properties(config: &Config, gpu: &Gpu) -> Properties {
         ("device_id", model.device_id),
         ("location_id", bus(gpu) << 8),
         ("domain", 0),
-        ("drm_render_minor", (FIRST_RENDER_MINOR + gpu.index) as u32),
+        ("drm_render_minor", Sysfs::render_minor(gpu.index)),
         ("hive_id", 0),
         ("num_sdma_engines", model.sdma_engines),
         ("num_sdma_xgmi_engines", 0),

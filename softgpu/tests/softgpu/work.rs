@@ -58,7 +58,6 @@ fn copies_of_odd_sizes_pass_through_vram() {
 }
 
 #[test]
-#[ignore = "needs the shader core"]
 fn every_work_group_runs_once() {
     let code = DeviceCode::opencl(
         "kernel void k(global uint *out) {

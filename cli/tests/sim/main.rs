@@ -1,0 +1,5 @@
+//! Tests of `barecl sim`, and through it of the software GPU against AMD's own runtimes.
+
+mod amd;
+mod command;
+mod run;
