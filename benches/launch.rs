@@ -1,10 +1,11 @@
-//! What a launch costs the submitting thread: instructions and system calls from callgrind, allocations, and time.
+//! What a launch costs the submitting thread: instructions, system calls, allocations and time.
 //!
 //! It fails if a launch is over its limit, makes a system call or allocates.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
+use std::os::unix::process::parent_id;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 use std::{env, fs};
@@ -106,30 +107,29 @@ fn core(batches: usize, around: &mut Around) {
     assert_eq!(queue.download(&y).unwrap(), [(batches * BATCH) as u32; 64]);
 }
 
-/// Instructions and system calls for each launch, from a run of this program under callgrind.
-fn count(case: &Case) -> (f64, f64) {
-    let profile = tempfile::NamedTempFile::new().unwrap();
-    let mut valgrind = Command::new("valgrind");
-    valgrind.args([
-        "--tool=callgrind",
-        "--fair-sched=yes",
-        "--collect-systime=yes",
-        "--toggle-collect=counted_*",
-    ]);
-    valgrind.arg(format!("--callgrind-out-file={}", profile.path().display()));
-    testkit::run(valgrind.arg(env::current_exe().unwrap()).args(["--count", case.name]));
-    let profile = fs::read_to_string(profile).unwrap();
-    let line = |key| profile.lines().find_map(|line| line.strip_prefix(key)).unwrap().split_whitespace();
-    // Totals that are zero are left off the end of the line.
-    let total = |event| {
-        line("events:")
-            .zip(line("totals:"))
-            .find(|pair| pair.0 == event)
-            .map_or(0.0, |pair| pair.1.parse().unwrap())
-    };
-    assert!(line("events:").any(|event| event == "sysCount") && total("Ir") > 0.0);
-    let launches = (COUNTED_BATCHES * BATCH) as f64;
-    (total("Ir") / launches, total("sysCount") / launches)
+/// Runs this program's counted batches under `tool`, and returns the report that `output` makes it write.
+fn report(case: &Case, tool: &mut Command, output: &str) -> String {
+    let report = tempfile::NamedTempFile::new().unwrap();
+    tool.arg(format!("{output}={}", report.path().display()));
+    testkit::run(tool.arg(env::current_exe().unwrap()).args(["--count", case.name]));
+    fs::read_to_string(report).unwrap()
+}
+
+/// The instructions of one launch.
+fn instructions(case: &Case) -> f64 {
+    let options = ["--tool=callgrind", "--fair-sched=yes", "--toggle-collect=counted_*"];
+    let profile = report(case, Command::new("valgrind").args(options), "--callgrind-out-file");
+    let total: f64 = profile.lines().find_map(|line| line.strip_prefix("totals: ")).unwrap().parse().unwrap();
+    assert!(total > 0.0, "callgrind found no counted function");
+    total / (COUNTED_BATCHES * BATCH) as f64
+}
+
+/// The submitting thread's system calls in all batches, each of which has a `getppid` before and after it.
+fn system_calls(case: &Case) -> usize {
+    let trace = report(case, &mut Command::new("strace"), "--output");
+    let parts: Vec<_> = trace.split("getppid(").collect();
+    assert_eq!(parts.len(), 2 * COUNTED_BATCHES + 1);
+    parts.iter().skip(1).step_by(2).map(|batch| batch.lines().count() - 1).sum()
 }
 
 /// The median time of a launch, and the allocations of all of them.
@@ -148,15 +148,19 @@ fn time(case: &Case) -> (Duration, u64) {
 
 fn main() -> ExitCode {
     if let Some(name) = env::args().skip_while(|argument| argument != "--count").nth(1) {
-        (CASES.iter().find(|case| case.name == name).unwrap().run)(COUNTED_BATCHES, &mut |batch| batch());
+        (CASES.iter().find(|case| case.name == name).unwrap().run)(COUNTED_BATCHES, &mut |batch| {
+            black_box(parent_id());
+            batch();
+            black_box(parent_id());
+        });
         return ExitCode::SUCCESS;
     }
     println!("launch    instructions  limit  system calls  allocations  time");
     let mut status = ExitCode::SUCCESS;
     for case @ Case { name, limit, .. } in &CASES {
-        let ((instructions, calls), (time, allocations)) = (count(case), time(case));
+        let (instructions, calls, (time, allocations)) = (instructions(case), system_calls(case), time(case));
         println!("{name:<10}{instructions:>12.1}{limit:>7}{calls:>14}{allocations:>13}  {time:?}");
-        if instructions > *limit || calls > 0.0 || allocations > 0 {
+        if instructions > *limit || calls > 0 || allocations > 0 {
             status = ExitCode::FAILURE;
         }
     }

@@ -20,8 +20,8 @@ pub(crate) type Marks = [Mark; MAX_ENGINES];
 pub(crate) struct Engine {
     pub context: &'static Context,
     pub number: usize,
-    /// `1 << number`.
-    pub bit: u8,
+    /// Bit `number` is set, and from bit 8 on it has its context's address, which tells devices apart.
+    pub tag: u64,
     /// Where the `amd_queue_t` is.
     pub address: u64,
     pub is_understated: bool,
@@ -38,7 +38,7 @@ impl Engine {
         Ok(Self {
             context,
             number,
-            bit: 1 << number,
+            tag: (core::ptr::from_ref(context).addr() as u64) << 8 | 1 << number,
             address: ring.queue.address(),
             is_understated: ring.queue.kernel_queue().has_understated_save_area(),
             queues: AtomicU32::new(0),

@@ -69,7 +69,9 @@ impl<const N: usize> Grid<N> {
         let size = narrow(size);
         let group = match (self.group, rules.required) {
             (Some(group), _) => rules.check(widen(group, 1))?,
-            (None, Some(required)) => required,
+            (None, Some(required)) => {
+                rules.check(widen::<N>(core::array::from_fn(|axis| required[axis] as usize), 1))?
+            }
             (None, None) => rules.choose(size),
         };
         let remainder = [size[0] % group[0], size[1] % group[1], size[2] % group[2]];

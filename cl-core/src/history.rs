@@ -2,7 +2,7 @@
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU64, Ordering};
 
 use kfd::Mutex;
 
@@ -13,10 +13,10 @@ use crate::memory::Extent;
 use crate::{Event, Result};
 
 /// The bit of [`Resource::ordered`] that is set while a deferred command uses the resource.
-const DEFERRED: u8 = 0x80;
+const DEFERRED: u64 = 0x80;
 /// The bit that is set while a program's constructors have yet to be enqueued.
-const UNCONSTRUCTED: u8 = 0x40;
-const FLAGS: u8 = DEFERRED | UNCONSTRUCTED;
+const UNCONSTRUCTED: u64 = 0x40;
+const ENGINES: u64 = (1 << MAX_ENGINES) - 1;
 
 /// How a command uses a resource. Each command writes its queue, which is what keeps them in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,8 @@ pub(crate) struct Resource {
     /// Where the memory is on the GPU.
     pub address: u64,
     /// The engines that run after the last write without more ado: its own, and those that have read since.
-    ordered: AtomicU8,
+    /// It has their [tags](Engine::tag) and the flags above, so that one comparison tells if a use is in order.
+    ordered: AtomicU64,
     /// The last use on each engine.
     uses: [AtomicU64; MAX_ENGINES],
     /// The last write's mark, times [`MAX_ENGINES`], plus its engine.
@@ -58,7 +59,7 @@ impl Resource {
         Arc::new(Self {
             context: engine.context,
             address: memory.as_ref().map_or(0, Extent::address),
-            ordered: AtomicU8::new(engine.bit),
+            ordered: AtomicU64::new(engine.tag),
             uses: Default::default(),
             write: AtomicU64::new(0),
             deferred: Mutex::default(),
@@ -71,8 +72,8 @@ impl Resource {
     pub fn is_in_order(&self, engine: &Engine, access: Access) -> bool {
         // Pairs with `end_deferral`, so that a command that the backlog has just published comes first.
         let ordered = self.ordered.load(Ordering::Acquire);
-        let relevant = if access == Access::Read { ordered & (engine.bit | FLAGS) } else { ordered };
-        relevant == engine.bit && core::ptr::eq(self.context, engine.context)
+        let ignored = if access == Access::Read { ENGINES & !engine.tag } else { 0 };
+        ordered & !ignored == engine.tag
     }
 
     /// Notes a use for which [`is_in_order`](Self::is_in_order) held. The caller holds the engine's lock.
@@ -88,8 +89,8 @@ impl Resource {
     /// Notes a use that follows its [`conflicts`](Self::conflicts). The caller holds the engine's lock.
     pub fn note(&self, engine: &Engine, mark: Mark, access: Access) {
         self.note_in_order(engine, mark, access);
-        let kept = if access == Access::Read { u8::MAX } else { FLAGS };
-        self.ordered.update(Ordering::Release, Ordering::Relaxed, |ordered| ordered & kept | engine.bit);
+        let kept = if access == Access::Read { u64::MAX } else { !ENGINES };
+        self.ordered.update(Ordering::Release, Ordering::Relaxed, |ordered| ordered & kept | engine.tag);
     }
 
     /// Keeps every use out of order until [`end_construction`](Self::end_construction).

@@ -133,7 +133,7 @@ impl Kernel {
 }
 
 impl Parameter {
-    #[cold]
+    #[inline]
     fn mismatch(&self, index: usize, kind: ArgumentKind, size: usize) -> LaunchProblem {
         let name = |kind| match kind {
             ArgumentKind::ByValue => "a value",

@@ -39,19 +39,36 @@ impl Queue {
         grid: impl Into<Grid<N>>,
         arguments: impl Arguments,
     ) -> Result<Event> {
-        let values = arguments.values();
-        let launch = match Launch::new(kernel, &grid.into(), values.as_ref()) {
-            Ok(launch) => launch,
-            Err(problem) => return Err(kernel.refuse(problem)),
-        };
-        // SAFETY: the caller vouches for the kernel.
-        if let Some(event) = unsafe { launch.publish_in_order(self) } {
+        let grid = grid.into();
+        // The slow path starts afresh, errors included, so that this one keeps nothing for it.
+        if let Ok(launch) = Launch::new(kernel, &grid, arguments.values().as_ref())
+            // SAFETY: the caller vouches for the kernel.
+            && let Some(event) = unsafe { launch.publish_in_order(self) }
+        {
             return Ok(event);
         }
-        // Making the values again keeps the first ones in registers.
-        let values = arguments.values();
-        // SAFETY: the caller vouches for the kernel, and so for the program's constructors.
-        unsafe { Launch { values: values.as_ref(), ..launch }.construct_and_enqueue(self) }
+        // SAFETY: as above.
+        unsafe { self.launch_slowly(kernel, grid, arguments.values().as_ref()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    #[cold]
+    #[inline(never)]
+    unsafe fn launch_slowly<const N: usize>(
+        &self,
+        kernel: &Kernel,
+        grid: Grid<N>,
+        values: &[Value],
+    ) -> Result<Event> {
+        let launch = Launch::new(kernel, &grid, values).map_err(|problem| kernel.refuse(problem))?;
+        self.engine.context.check()?;
+        // SAFETY: the caller vouches for the kernel, and so for its program's constructors.
+        unsafe {
+            kernel.program.construct(self)?;
+            launch.enqueue(self, Access::Read)
+        }
     }
 }
 
@@ -114,20 +131,6 @@ impl<'a> Launch<'a> {
             resource.note_in_order(engine, mark, access)
         });
         Some(event)
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Queue::launch`].
-    #[cold]
-    #[inline(never)]
-    unsafe fn construct_and_enqueue(self, queue: &Queue) -> Result<Event> {
-        queue.engine.context.check()?;
-        // SAFETY: as the caller vouches.
-        unsafe {
-            self.kernel.program.construct(queue)?;
-            self.enqueue(queue, Access::Read)
-        }
     }
 
     /// Enqueues the launch, whatever it needs. `code` says how it counts as using its program.

@@ -34,7 +34,6 @@ pub struct Dispatch {
 }
 
 /// The header of an in-order packet with system-scope fences on both sides.
-#[inline]
 pub(crate) const fn ordered(packet_type: u8) -> Header {
     Header::new()
         .with_packet_type(packet_type)
@@ -51,7 +50,7 @@ impl Packet {
     #[inline]
     pub fn dispatch(dispatch: &Dispatch) -> Self {
         Self::from(DispatchPacket {
-            header: ordered(layout::PACKET_TYPE_KERNEL_DISPATCH),
+            header: const { ordered(layout::PACKET_TYPE_KERNEL_DISPATCH) },
             setup: dispatch.dimensions,
             workgroup_size_x: dispatch.group[0],
             workgroup_size_y: dispatch.group[1],
@@ -70,7 +69,7 @@ impl Packet {
     /// Holds the queue until `dependencies` are complete. They must not be reset until it is.
     pub fn barrier(dependencies: [Option<&Signal>; Self::MAX_DEPENDENCIES]) -> Self {
         Self::from(BarrierPacket {
-            header: ordered(layout::PACKET_TYPE_BARRIER_AND),
+            header: const { ordered(layout::PACKET_TYPE_BARRIER_AND) },
             dep_signal: dependencies.map(|signal| signal.map_or(0, Signal::handle)),
             ..BarrierPacket::default()
         })
