@@ -31,16 +31,24 @@ const TILED: &str = "kernel void k(global float *c, global float *a, global floa
     c[row * n + column] = sum;
 }";
 
+/// So short that it mostly measures the start of a work-group.
+const ELEMENTWISE: &str = "kernel void k(global float *c, global float *a, global float *b, int n) {
+    int i = get_global_id(1) * n + get_global_id(0);
+    c[i] = a[i] * b[i];
+}";
+
 fn main() {
     let mut random = fastrand::Rng::with_seed(1);
     let [a, b] = [(); 2].map(|()| (0..N * N).map(|_| random.f32()).collect::<Vec<_>>());
     let element = |n: usize| (0..N).fold(0.0, |sum, i| a[n / N * N + i].mul_add(b[i * N + n % N], sum));
-    let expected: Vec<f32> = (0..N * N).map(element).collect();
+    let product: Vec<f32> = (0..N * N).map(element).collect();
+    let elementwise: Vec<f32> = a.iter().zip(&b).map(|(a, b)| a * b).collect();
     for (name, source, flag, baseline_simd) in [
         ("naive", NAIVE, "-O3", false),
         ("naive, wave64", NAIVE, "-mwavefrontsize64", false),
         ("naive, baseline SIMD", NAIVE, "-O3", true),
         ("tiled", TILED, "-O3", false),
+        ("element by element", ELEMENTWISE, "-O3", false),
     ] {
         let mut rig = rig::Rig::new("gfx1100", Options { baseline_simd, ..Options::default() });
         let arguments = [rig.upload(&vec![0f32; N * N]), rig.upload(&a), rig.upload(&b), N as u64];
@@ -53,7 +61,8 @@ fn main() {
             best = best.min(start.elapsed());
             instructions = rig.executor.take_counts().lane_instructions;
         }
-        assert_eq!(rig.download::<f32>(arguments[0], N * N), expected);
+        let expected = if source == ELEMENTWISE { &elementwise } else { &product };
+        assert_eq!(&rig.download::<f32>(arguments[0], N * N), expected);
         let rate = instructions as f64 / best.as_secs_f64() / 1e9;
         println!("{name:22}{instructions:>11} lane-instructions in {best:>7.1?}: {rate:.2} G a second");
     }

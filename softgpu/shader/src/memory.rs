@@ -4,6 +4,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 
+use zerocopy::Unalign;
+
 use crate::{Access, Bus, CacheOp, Refusal, Rule, Stop, Window};
 
 const REMEMBERED_WINDOWS: usize = 8;
@@ -146,7 +148,7 @@ impl<'a> Memory<'a> {
         self.pieces(address, bytes.len(), access, |bus, address, host, range| {
             let Some(host) = host else { return bus.read(address, &mut bytes[range]) };
             // SAFETY: the piece lies in a window that the bus vouches for, which no reference covers.
-            unsafe { host.copy_to_nonoverlapping(bytes[range.clone()].as_mut_ptr(), range.len()) };
+            unsafe { copy(host, bytes[range.clone()].as_mut_ptr(), range.len()) };
             Ok(())
         })
     }
@@ -155,7 +157,7 @@ impl<'a> Memory<'a> {
         self.pieces(address, bytes.len(), Access::Write, |bus, address, host, range| {
             let Some(host) = host else { return bus.write(address, &bytes[range]) };
             // SAFETY: as in `read`, and the window allows writes.
-            unsafe { host.copy_from_nonoverlapping(bytes[range.clone()].as_ptr(), range.len()) };
+            unsafe { copy(bytes[range.clone()].as_ptr(), host, range.len()) };
             Ok(())
         })
     }
@@ -188,5 +190,21 @@ impl<'a> Memory<'a> {
             Ok(())
         })?;
         Ok(old)
+    }
+}
+
+/// Copies bytes. A word or a pair moves in exactly one access, which atomic loads and stores rely on.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline]
+unsafe fn copy(from: *const u8, to: *mut u8, length: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match length {
+            4 => to.cast::<Unalign<u32>>().write_volatile(from.cast::<Unalign<u32>>().read_volatile()),
+            8 => to.cast::<Unalign<u64>>().write_volatile(from.cast::<Unalign<u64>>().read_volatile()),
+            _ => to.copy_from_nonoverlapping(from, length),
+        }
     }
 }

@@ -41,16 +41,6 @@ impl Row {
     pub fn map(&self, change: impl Fn(u32) -> u32) -> Self {
         Self::from_fn(|lane| change(self.0[lane]))
     }
-
-    /// Takes the given lanes from `other`.
-    #[inline(always)]
-    pub fn merge(&mut self, other: &Row, lanes: u32) {
-        *self = if lanes == u32::MAX {
-            *other
-        } else {
-            Self::from_fn(|lane| if has(lanes, lane) { other.0[lane] } else { self.0[lane] })
-        };
-    }
 }
 
 /// Whether `lanes` includes `lane`.

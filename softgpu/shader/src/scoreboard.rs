@@ -14,7 +14,7 @@ use crate::wave::register;
 pub struct Counters(u8);
 
 impl Counters {
-    /// For the counters that guard no register, such as that of stores.
+    /// For the counters that guard no register, such as that of exports.
     pub const NONE: Self = Self(0);
     pub const VECTOR: Self = Self(1);
     pub const LDS: Self = Self(2);

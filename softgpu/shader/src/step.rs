@@ -355,11 +355,22 @@ pub enum Query {
 
 #[derive(Clone, Copy, Debug)]
 pub enum SystemStep {
-    Get { dst: Destination, field: Field },
-    Set { src: Scalar, field: Field },
+    Get {
+        dst: Destination,
+        field: Field,
+    },
+    Set {
+        src: Scalar,
+        field: Field,
+    },
     SetMode(Mode),
-    Query { dst: Destination, query: Query },
+    Query {
+        dst: Destination,
+        query: Query,
+    },
     Interrupt,
+    /// Makes earlier stores visible to other threads before later loads.
+    Fence,
     Cache(CacheOp),
 }
 

@@ -68,6 +68,7 @@ pub enum Instruction {
     LocalNop,
     ScalarLoad(ScalarLoad),
     Wait(Vec<(Counters, u8)>),
+    WaitForStores,
     GetRegister {
         dst: Operand,
         field: Field,
@@ -171,6 +172,7 @@ pub enum ScalarForm {
     Query(Ty),
     Wait,
     WaitFor(Counters),
+    WaitForStores,
     WaitIdle,
     Cache(CacheOp),
     Nop,

@@ -68,6 +68,10 @@ impl Lowered {
                 self.effects.extend(waits.into_iter().map(|(counters, count)| Effect::Wait(counters, count)));
                 self.counted = false;
             }
+            Instruction::WaitForStores => {
+                self.system(SystemStep::Fence);
+                self.counted = false;
+            }
             Instruction::GetRegister { dst, field } => {
                 let dst = self.destination(dst, Ty::U32)?;
                 self.system(SystemStep::Get { dst, field });

@@ -81,10 +81,10 @@ fn fix_up<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
 }
 
 vector_ops! {
-    lane v_div_scale_f32(a: f32, denominator: f32, numerator: f32) -> (f32, bool) {
+    simd v_div_scale_f32(a: f32, denominator: f32, numerator: f32) -> (f32, bool) {
         prescale(a, denominator, numerator)
     }
-    lane v_div_scale_f64(a: f64, denominator: f64, numerator: f64) -> (f64, bool) {
+    simd v_div_scale_f64(a: f64, denominator: f64, numerator: f64) -> (f64, bool) {
         prescale(a, denominator, numerator)
     }
     simd v_div_fmas_f32(a: f32, b: f32, c: f32, scaled: Flag) -> f32 [keeps_subnormals: true] {
@@ -96,7 +96,7 @@ vector_ops! {
     simd v_div_fixup_f32(a: f32, denominator: f32, numerator: f32) -> f32 [own_nans: true] {
         fix_up(a, denominator, numerator)
     }
-    lane v_div_fixup_f64(a: f64, denominator: f64, numerator: f64) -> f64 [own_nans: true] {
+    simd v_div_fixup_f64(a: f64, denominator: f64, numerator: f64) -> f64 [own_nans: true] {
         fix_up(a, denominator, numerator)
     }
     lane v_div_fixup_f16(a: f16, denominator: f16, numerator: f16) -> f16 [own_nans: true] {

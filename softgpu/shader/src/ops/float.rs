@@ -160,13 +160,13 @@ vector_ops! {
     simd v_max_f32(a: f32, b: f32, ieee: Ieee) -> f32 [own_nans: true] { max(a, b, ieee) }
     simd v_max_f64(a: f64, b: f64, ieee: Ieee) -> f64 [own_nans: true] { max(a, b, ieee) }
     lane v_max_f16(a: f16, b: f16, ieee: Ieee) -> f16 [own_nans: true] { max(a, b, ieee) }
-    lane v_min3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { min(min(a, b, i), c, i) }
+    simd v_min3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { min(min(a, b, i), c, i) }
     lane v_min3_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { min(min(a, b, i), c, i) }
-    lane v_max3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { max(max(a, b, i), c, i) }
+    simd v_max3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { max(max(a, b, i), c, i) }
     lane v_max3_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { max(max(a, b, i), c, i) }
-    lane v_maxmin_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { min(max(a, b, i), c, i) }
+    simd v_maxmin_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { min(max(a, b, i), c, i) }
     lane v_maxmin_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { min(max(a, b, i), c, i) }
-    lane v_minmax_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { max(min(a, b, i), c, i) }
+    simd v_minmax_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { max(min(a, b, i), c, i) }
     lane v_minmax_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { max(min(a, b, i), c, i) }
     lane v_med3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { median(a, b, c, i) }
     lane v_med3_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { median(a, b, c, i) }
@@ -175,7 +175,7 @@ vector_ops! {
     simd v_cmp_f64(a: f64, b: f64, condition: Control) -> bool { condition.accepts(a, b) }
     lane v_cmp_f16(a: f16, b: f16, condition: Control) -> bool { condition.accepts(a, b) }
     simd v_cmp_class_f32(a: f32, classes: u32) -> bool [keeps_subnormals: true] { in_classes(a, classes) }
-    lane v_cmp_class_f64(a: f64, classes: u32) -> bool [keeps_subnormals: true] { in_classes(a, classes) }
+    simd v_cmp_class_f64(a: f64, classes: u32) -> bool [keeps_subnormals: true] { in_classes(a, classes) }
     lane v_cmp_class_f16(a: f16, classes: f16) -> bool [keeps_subnormals: true] {
         in_classes(a, classes.raw() as u32)
     }
@@ -192,7 +192,7 @@ vector_ops! {
     simd v_rndne_f32(a: f32) -> f32 { a.round_ties_even() }
     simd v_rndne_f64(a: f64) -> f64 { a.round_ties_even() }
     lane v_rndne_f16(a: f16) -> f16 { via_f64(a, f64::round_ties_even) }
-    lane v_fract_f32(a: f32) -> f32 { fraction(a) }
+    simd v_fract_f32(a: f32) -> f32 { fraction(a) }
     lane v_fract_f64(a: f64) -> f64 { fraction(a) }
     lane v_fract_f16(a: f16) -> f16 { fraction(a) }
 
@@ -202,8 +202,8 @@ vector_ops! {
     lane v_frexp_exp_i32_f32(a: f32) -> i32 { decompose(a).1 }
     lane v_frexp_exp_i32_f64(a: f64) -> i32 { decompose(a).1 }
     lane v_frexp_exp_i16_f16(a: f16) -> i16 { decompose(a).1 as i16 }
-    lane v_ldexp_f32(a: f32, exponent: i32) -> f32 [exact: Some(Scale)] { scale(a, exponent) }
-    lane v_ldexp_f64(a: f64, exponent: i32) -> f64 [exact: Some(Scale)] { scale(a, exponent) }
+    simd v_ldexp_f32(a: f32, exponent: i32) -> f32 [exact: Some(Scale)] { scale(a, exponent) }
+    simd v_ldexp_f64(a: f64, exponent: i32) -> f64 [exact: Some(Scale)] { scale(a, exponent) }
     lane v_ldexp_f16(a: f16, exponent: i16) -> f16 [exact: Some(Scale)] { scale(a, exponent.into()) }
 
     simd v_rcp_f32(a: f32) -> f32 { flushing(a, f64::recip) }

@@ -25,15 +25,16 @@ macro_rules! fit {
 #[inline(always)]
 fn add(a: u32, b: u32, carry: bool, clamp: Clamp) -> (u32, bool) {
     let sum = a.wrapping_add(b).wrapping_add(carry.into());
-    let carry = (sum < a) | (carry & (sum == a));
-    (if clamp.0 & carry { u32::MAX } else { sum }, carry)
+    // As a mask from the top bits, the carry vectorises better than as a comparison.
+    let carry = (a & b | (a | b) & !sum) as i32 >> 31;
+    (sum | (carry & -i32::from(clamp.0)) as u32, carry < 0)
 }
 
 #[inline(always)]
 fn subtract(a: u32, b: u32, borrow: bool, clamp: Clamp) -> (u32, bool) {
     let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
-    let borrow = (a < b) | (borrow & (a == b));
-    (if clamp.0 & borrow { 0 } else { difference }, borrow)
+    let borrow = (!a & b | (!a | b) & difference) as i32 >> 31;
+    (difference & !(borrow & -i32::from(clamp.0)) as u32, borrow < 0)
 }
 
 #[inline(always)]
@@ -131,7 +132,7 @@ vector_ops! {
     simd v_add_lshl_u32(a: u32, b: u32, count: u32) -> u32 { a.wrapping_add(b).wrapping_shl(count) }
     simd v_alignbit_b32(high: u32, low: u32, bits: u32) -> u32 { (join(high, low) >> (bits % 32)) as u32 }
     lane v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 { (join(high, low) >> (bytes % 4 * 8)) as u32 }
-    lane v_perm_b32(high: u32, low: u32, selectors: u32) -> u32 {
+    simd v_perm_b32(high: u32, low: u32, selectors: u32) -> u32 {
         u32::from_le_bytes(selectors.to_le_bytes().map(|selector| permuted_byte(join(high, low), selector)))
     }
 
@@ -148,8 +149,8 @@ vector_ops! {
     simd v_subrev_co_ci_u32(b: u32, a: u32, borrow: Flag, clamp: Clamp) -> (u32, bool) {
         subtract(a, b, borrow.0, clamp)
     }
-    lane v_add_nc_i32(a: i32, b: i32, clamp: Clamp) -> i32 { fit!(i32, i64::from(a) + i64::from(b), clamp) }
-    lane v_sub_nc_i32(a: i32, b: i32, clamp: Clamp) -> i32 { fit!(i32, i64::from(a) - i64::from(b), clamp) }
+    simd v_add_nc_i32(a: i32, b: i32, clamp: Clamp) -> i32 { fit!(i32, i64::from(a) + i64::from(b), clamp) }
+    simd v_sub_nc_i32(a: i32, b: i32, clamp: Clamp) -> i32 { fit!(i32, i64::from(a) - i64::from(b), clamp) }
     simd v_add3_u32(a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_add(c) }
     simd v_xad_u32(a: u32, b: u32, c: u32) -> u32 { (a ^ b).wrapping_add(c) }
 
@@ -158,7 +159,7 @@ vector_ops! {
     simd v_mul_hi_i32(a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 }
     simd v_mul_u32_u24(a: u32, b: u32, clamp: Clamp) -> u32 { fit!(u32, u24(a) * u24(b), clamp) }
     simd v_mul_i32_i24(a: i32, b: i32, clamp: Clamp) -> i32 { fit!(i32, i24(a) * i24(b), clamp) }
-    lane v_mul_hi_u32_u24(a: u32, b: u32) -> u32 { ((u24(a) * u24(b)) >> 32) as u32 }
+    simd v_mul_hi_u32_u24(a: u32, b: u32) -> u32 { ((u24(a) * u24(b)) >> 32) as u32 }
     lane v_mul_hi_i32_i24(a: i32, b: i32) -> i32 { ((i24(a) * i24(b)) >> 32) as i32 }
     simd v_mad_u32_u24(a: u32, b: u32, c: u32, clamp: Clamp) -> u32 {
         fit!(u32, u24(a) * u24(b) + i64::from(c), clamp)
@@ -213,7 +214,7 @@ vector_ops! {
     lane v_add_nc_i16(a: i16, b: i16, clamp: Clamp) -> i16 { fit!(i16, i64::from(a) + i64::from(b), clamp) }
     lane v_sub_nc_i16(a: i16, b: i16, clamp: Clamp) -> i16 { fit!(i16, i64::from(a) - i64::from(b), clamp) }
     simd v_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) }
-    lane v_mad_u16(a: u16, b: u16, c: u16, clamp: Clamp) -> u16 {
+    simd v_mad_u16(a: u16, b: u16, c: u16, clamp: Clamp) -> u16 {
         fit!(u16, i64::from(a) * i64::from(b) + i64::from(c), clamp)
     }
     lane v_mad_i16(a: i16, b: i16, c: i16, clamp: Clamp) -> i16 {
@@ -225,10 +226,10 @@ vector_ops! {
     lane v_mad_i32_i16(a: i16, b: i16, c: i32, clamp: Clamp) -> i32 {
         fit!(i32, i64::from(a) * i64::from(b) + i64::from(c), clamp)
     }
-    lane v_min_u16(a: u16, b: u16) -> u16 { a.min(b) }
-    lane v_min_i16(a: i16, b: i16) -> i16 { a.min(b) }
-    lane v_max_u16(a: u16, b: u16) -> u16 { a.max(b) }
-    lane v_max_i16(a: i16, b: i16) -> i16 { a.max(b) }
+    simd v_min_u16(a: u16, b: u16) -> u16 { a.min(b) }
+    simd v_min_i16(a: i16, b: i16) -> i16 { a.min(b) }
+    simd v_max_u16(a: u16, b: u16) -> u16 { a.max(b) }
+    simd v_max_i16(a: i16, b: i16) -> i16 { a.max(b) }
     lane v_min3_u16(a: u16, b: u16, c: u16) -> u16 { a.min(b).min(c) }
     lane v_min3_i16(a: i16, b: i16, c: i16) -> i16 { a.min(b).min(c) }
     lane v_max3_u16(a: u16, b: u16, c: u16) -> u16 { a.max(b).max(c) }

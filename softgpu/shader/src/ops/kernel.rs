@@ -84,9 +84,9 @@ impl VectorOp {
         let Signature { src, dst, .. } = self.signature;
         let exact = self.exact.filter(|_| rounding != Rounding::NearestEven);
         let float = dst.format().filter(|_| !self.own_nans);
-        let mut flags = 0;
+        let (flags_in, mut flags) = (Simd::BASELINE.spread(env.flags), 0);
         for lane in row::each(env.exec) {
-            let view = View { file, slots: *slots, env };
+            let view = View { file, slots: *slots, env, flags: &flags_in };
             let inputs = || [0, 1, 2].map(|n| (src[n], view.raw(n, src[n], lane)));
             let (mut raw, flag) = (self.lane)(&view, lane);
             if float.is_some_and(|format| format.is_nan(raw)) {
@@ -106,13 +106,14 @@ impl VectorOp {
     #[inline(always)]
     pub fn run_row<A: Arguments, R: Outcome>(
         &self,
+        simd: Simd,
         file: &mut File,
         slots: &Slots,
         env: Env,
         function: impl Fn(A) -> R,
     ) -> u32 {
-        let view = View { file, slots: *slots, env };
-        let (mut low, mut high, mut flags, mut nans) = (Row::ZERO, Row::ZERO, 0, 0);
+        let view = View { file, slots: *slots, env, flags: &simd.spread(env.flags) };
+        let [mut low, mut high, mut flags, mut nans] = [Row::ZERO; 4];
         for lane in 0..LANES {
             let (raw, flag) = function(A::load(&view, lane)).split();
             let nan = match R::TY {
@@ -121,20 +122,19 @@ impl VectorOp {
                 ty => ty.format().is_some_and(|format| format.is_nan(raw)),
             };
             (low.0[lane], high.0[lane]) = (raw as u32, (raw >> 32) as u32);
-            flags |= if flag { 1 << lane } else { 0 };
-            nans |= if nan { 1 << lane } else { 0 };
+            (flags.0[lane], nans.0[lane]) = (u32::from(flag).wrapping_neg(), u32::from(nan).wrapping_neg());
         }
         // Which NaN the host gives depends on how the compiler ordered the operands.
-        if !self.own_nans && nans & env.exec != 0 {
+        if R::TY.format().is_some() && !self.own_nans && simd.signs(&nans) & env.exec != 0 {
             return self.run_lanes(file, slots, env, Rounding::NearestEven);
         }
         if R::TY.registers() > 0 {
-            file[slots.dst].merge(&low, env.exec);
+            simd.merge(&mut file[slots.dst], &low, env.exec);
         }
         if R::TY.registers() > 1 {
-            file[slots.dst.wrapping_add(1)].merge(&high, env.exec);
+            simd.merge(&mut file[slots.dst.wrapping_add(1)], &high, env.exec);
         }
-        flags & env.exec
+        if R::HAS_FLAG { simd.signs(&flags) & env.exec } else { 0 }
     }
 }
 
@@ -143,6 +143,8 @@ pub struct View<'a> {
     file: &'a File,
     slots: Slots,
     env: Env,
+    /// The mask operand, spread over the lanes.
+    flags: &'a Row,
 }
 
 impl View<'_> {
@@ -189,7 +191,7 @@ macro_rules! switches {
 
 switches! {
     /// The lane's bit of the mask operand.
-    Flag(bool), true, |view, lane| row::has(view.env.flags, lane);
+    Flag(bool), true, |view, lane| view.flags.0[lane % LANES] != 0;
     /// The instruction's clamp bit, which saturates integers.
     Clamp(bool), false, |view, _| view.slots.clamp;
     /// A comparison's condition, or the signedness of a dot product's sources.
@@ -271,13 +273,14 @@ macro_rules! vector_ops {
     (@simd $name:ident $function:ident) => {{
         use $crate::ops::kernel::{Env, Slots};
         use $crate::row::File;
+        use $crate::simd::Simd;
 
         fn baseline(file: &mut File, slots: &Slots, env: Env) -> u32 {
-            $name.run_row(file, slots, env, $function)
+            $name.run_row(Simd::BASELINE, file, slots, env, $function)
         }
         $crate::simd::wide! {
             fn wide(file: &mut File, slots: &Slots, env: Env) -> u32 {
-                $name.run_row(file, slots, env, $function)
+                $name.run_row(Simd::wide(), file, slots, env, $function)
             }
         }
         Some([baseline, wide])

@@ -32,7 +32,7 @@ impl Machine<'_> {
                 let (src, dst) = (self.indexed_vgpr(src, from)?, self.indexed_vgpr(dst, to)?);
                 for half in 0..wave.halves {
                     let (value, lanes) = (wave.files[half][src], wave.lanes(register::EXEC, half));
-                    wave.files[half][dst].merge(&value, lanes);
+                    self.simd.merge(&mut wave.files[half][dst], &value, lanes);
                 }
             }
             LaneStep::MoveScalar { dst, src, relative } => move_scalar(wave, dst, src, relative)?,

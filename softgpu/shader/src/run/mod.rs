@@ -49,12 +49,12 @@ impl Machine<'_> {
         if wave.halves == 1 {
             simd.run(
                 #[inline(always)]
-                || self.run::<1>(graph, wave),
+                |simd| self.run::<1>(simd, graph, wave),
             )?;
         } else {
             simd.run(
                 #[inline(always)]
-                || self.run::<2>(graph, wave),
+                |simd| self.run::<2>(simd, graph, wave),
             )?;
         }
         if self.until_poll <= 0 {
@@ -65,7 +65,12 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn run<const HALVES: usize>(&mut self, graph: &mut Graph, wave: &mut Wave) -> Result<(), Stop> {
+    fn run<const HALVES: usize>(
+        &mut self,
+        simd: Simd,
+        graph: &mut Graph,
+        wave: &mut Wave,
+    ) -> Result<(), Stop> {
         while self.until_poll > 0 && wave.state == State::Ready {
             let node = graph.node(wave.node);
             let block = &*node.block;
@@ -73,7 +78,7 @@ impl Machine<'_> {
                 return Err(self.missing_register(block));
             }
             self.until_poll -= block.steps.len() as isize + 1;
-            let pc = match self.run_steps::<HALVES>(block, wave) {
+            let pc = match self.run_steps::<HALVES>(simd, block, wave) {
                 Ok(()) => self.leave(block, wave)?,
                 Err((pc, Fault::Violation(_))) => self.raise(wave, Exception::MemoryViolation, pc),
                 Err((pc, fault)) => return Err(fault.at(pc)),
@@ -94,9 +99,14 @@ impl Machine<'_> {
 
     /// A fault comes with the address of its instruction.
     #[inline(always)]
-    fn run_steps<const HALVES: usize>(&mut self, block: &Block, wave: &mut Wave) -> Result<(), (u64, Fault)> {
+    fn run_steps<const HALVES: usize>(
+        &mut self,
+        simd: Simd,
+        block: &Block,
+        wave: &mut Wave,
+    ) -> Result<(), (u64, Fault)> {
         for step in &block.steps {
-            if let Err(fault) = self.step::<HALVES>(step, wave) {
+            if let Err(fault) = self.step::<HALVES>(simd, step, wave) {
                 let index = block.steps.element_offset(step).unwrap_or(0);
                 return Err((block.step_pcs[index], fault));
             }
@@ -107,7 +117,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn step<const HALVES: usize>(&mut self, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
+    fn step<const HALVES: usize>(&mut self, simd: Simd, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
         match step {
             Step::Scalar { run, dst, src } => {
                 let (value, scc) = run(wave.read(src[0]), wave.read(src[1]), wave.scc);
@@ -128,16 +138,16 @@ impl Machine<'_> {
                     prepare.apply(file);
                 }
             }
-            Step::Compute(compute) => self.compute::<HALVES>(compute, wave),
+            Step::Compute(compute) => self.compute::<HALVES>(simd, compute, wave),
             Step::Finish(finish) => {
                 for half in 0..HALVES {
                     let lanes = wave.lanes(finish.lanes, half);
-                    finish.apply(&mut wave.files[half], lanes);
+                    finish.apply(simd, &mut wave.files[half], lanes);
                 }
             }
             Step::Transfer(transfer) => {
                 for half in 0..HALVES {
-                    self.transfer(transfer, wave, half)?;
+                    self.transfer(simd, transfer, wave, half)?;
                 }
             }
             Step::ScalarLoad(load) => self.scalar_load(load, wave)?,
@@ -149,7 +159,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn compute<const HALVES: usize>(&self, compute: &Compute, wave: &mut Wave) {
+    fn compute<const HALVES: usize>(&self, simd: Simd, compute: &Compute, wave: &mut Wave) {
         let mut flags = [0; HALVES];
         for (half, flags) in flags.iter_mut().enumerate() {
             let env = Env {
@@ -158,7 +168,7 @@ impl Machine<'_> {
                 ieee: compute.ieee,
                 first_lane: (half * LANES) as u8,
             };
-            *flags = compute.op.run(self.simd, &mut wave.files[half], &compute.slots, env, compute.rounding);
+            *flags = compute.op.run(simd, &mut wave.files[half], &compute.slots, env, compute.rounding);
         }
         wave.scalars[compute.flags_out.into()..][..HALVES].copy_from_slice(&flags);
     }

@@ -4,6 +4,7 @@ use half::f16;
 
 use crate::ops::value::{Float, Ty, Value};
 use crate::row::{self, File, Row};
+use crate::simd::Simd;
 use crate::step::{Finish, Part, Prepare};
 
 /// Turns the subnormals of a register, or of a pair with `top` as its second, into zeros.
@@ -35,7 +36,7 @@ impl Prepare {
 
 impl Finish {
     #[inline(always)]
-    pub fn apply(&self, file: &mut File, lanes: u32) {
+    pub fn apply(&self, simd: Simd, file: &mut File, lanes: u32) {
         if self.scale != 0 || self.clamp {
             match self.ty {
                 Ty::F16 => self.scale_and_clamp::<f16>(file, lanes),
@@ -49,9 +50,9 @@ impl Finish {
             flush(self.ty, &mut top, &mut bottom);
         }
         if pair != 0 {
-            file[self.dst].merge(&bottom, lanes);
+            simd.merge(&mut file[self.dst], &bottom, lanes);
         }
-        write_part(&mut file[self.dst + pair], &top, self.part, lanes);
+        write_part(simd, &mut file[self.dst + pair], &top, self.part, lanes);
     }
 
     #[inline(never)]
@@ -74,11 +75,11 @@ impl Finish {
 
 /// Writes the low bits of `new` into a part of the given lanes.
 #[inline(always)]
-pub fn write_part(row: &mut Row, new: &Row, part: Part, lanes: u32) {
+pub fn write_part(simd: Simd, row: &mut Row, new: &Row, part: Part, lanes: u32) {
     if part == Part::Whole {
-        row.merge(new, lanes);
+        simd.merge(row, new, lanes);
     } else {
         let merged = Row::from_fn(|lane| part.insert(row.0[lane], new.0[lane]));
-        row.merge(&merged, lanes);
+        simd.merge(row, &merged, lanes);
     }
 }

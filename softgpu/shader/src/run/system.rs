@@ -3,6 +3,8 @@
 //! Bit positions are those of the kernel's `gc_11_0_0_sh_mask.h`. The kernel's first-level trap handler is not
 //! executed; [`Machine::raise`] leaves a wave as `cwsr_trap_handler_gfx10.asm` does.
 
+use std::sync::atomic;
+
 use super::Machine;
 use crate::CacheOp;
 use crate::step::{Field, HardwareRegister, Query, Scalar, SystemStep};
@@ -44,6 +46,7 @@ impl Machine<'_> {
                 wave.write(dst, self.memory.bus().steady_counter())
             }
             SystemStep::Interrupt => self.memory.bus().interrupt(wave.word(register::M0)),
+            SystemStep::Fence => atomic::fence(atomic::Ordering::SeqCst),
             SystemStep::Cache(op) => {
                 if let (CacheOp::InvalidateVectorL0, Some(caches)) = (op, &mut self.caches) {
                     caches.invalidate(wave.index);

@@ -3,9 +3,10 @@
 
 use super::Machine;
 use super::buffer::Buffer;
-use super::rows::Reach;
+use super::rows::{Reach, Region};
 use crate::memory::Fault;
 use crate::row::{self, File, LANES, Row};
+use crate::simd::Simd;
 use crate::step::{Action, ScalarLoad, Space, Transfer, Width};
 use crate::wave::{Wave, register};
 use crate::{Access, Rule};
@@ -29,12 +30,13 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn transfer(
         &mut self,
+        simd: Simd,
         transfer: &Transfer,
         wave: &mut Wave,
         half: usize,
     ) -> Result<(), Fault> {
         let lanes = wave.lanes(register::EXEC, half);
-        if lanes == 0 || self.transfer_row(transfer, wave, half, lanes).is_some() {
+        if lanes == 0 || self.transfer_row(simd, transfer, wave, half, lanes).is_some() {
             return Ok(());
         }
         self.transfer_lanes(transfer, wave, half, lanes)
@@ -42,7 +44,14 @@ impl Machine<'_> {
 
     /// Does the access in one go, or gives `None`.
     #[inline(always)]
-    fn transfer_row(&mut self, transfer: &Transfer, wave: &mut Wave, half: usize, lanes: u32) -> Option<()> {
+    fn transfer_row(
+        &mut self,
+        simd: Simd,
+        transfer: &Transfer,
+        wave: &mut Wave,
+        half: usize,
+        lanes: u32,
+    ) -> Option<()> {
         let (data, width, access) = match transfer.action {
             Action::Load { dst, width } => (dst, width, Access::Read),
             Action::Store { src, width } => (src, width, Access::Write),
@@ -54,9 +63,7 @@ impl Machine<'_> {
         if transfer.pair {
             let tops = &file[transfer.row + 1];
             let top = tops.0[lanes.trailing_zeros() as usize % LANES];
-            let mut differences = Row::ZERO;
-            differences.merge(&tops.map(|other| other ^ top), lanes);
-            if differences.0.into_iter().fold(0, |all, bits| all | bits) != 0 {
+            if lanes & !simd.equal(tops, &Row::splat(top)) != 0 {
                 return None;
             }
             if space == Space::Flat {
@@ -66,50 +73,43 @@ impl Machine<'_> {
                 base = base.wrapping_add(u64::from(top) << 32);
             }
         }
-        let (offsets, size) = (&file[transfer.row], width.bytes.into());
-        let reach = match space {
-            Space::Global => self.reach_global(base, offsets, lanes, size, access)?,
+        let mut offsets = file[transfer.row];
+        let region = match space {
+            Space::Global => self.global_region(base, &offsets, lanes, access)?,
             Space::Local => {
-                Reach::new(self.lds.as_mut_ptr(), self.lds.len() as u64, base as i64, offsets, lanes, size)?
+                Region { host: self.lds.as_mut_ptr(), length: self.lds.len() as u64, start: base as i64 }
             }
             Space::Private => {
                 let offsets = offsets.map(|offset| offset.wrapping_add(base as u32));
-                return self.transfer_private_row(wave, half, &offsets, (data, width, access));
+                return self.transfer_private_row(simd, wave, half, &offsets, (data, width, access));
             }
             Space::Flat | Space::Buffer { .. } => return None,
         };
+        let reach = Reach::new(simd, region, &mut offsets, lanes, width.bytes.into())?;
         // SAFETY: the reach was just made for this size and this kind of access.
         unsafe { move_row(&reach, file, (data, width, access)) };
         Some(())
     }
 
+    /// The window of the first active lane.
     #[inline(always)]
-    fn reach_global(
-        &mut self,
-        base: u64,
-        offsets: &Row,
-        lanes: u32,
-        size: u32,
-        access: Access,
-    ) -> Option<Reach> {
+    fn global_region(&mut self, base: u64, offsets: &Row, lanes: u32, access: Access) -> Option<Region> {
         if self.caches.is_some() {
             return None;
         }
         let first = base.wrapping_add(offsets.0[lanes.trailing_zeros() as usize % LANES].into());
         let window = self.memory.window(first, access).ok()?;
-        Reach::new(
-            window.host?.as_ptr(),
-            window.len,
-            base.wrapping_sub(window.start) as i64,
-            offsets,
-            lanes,
-            size,
-        )
+        Some(Region {
+            host: window.host?.as_ptr(),
+            length: window.len,
+            start: base.wrapping_sub(window.start) as i64,
+        })
     }
 
     #[inline(always)]
     fn transfer_private_row(
         &mut self,
+        simd: Simd,
         wave: &mut Wave,
         half: usize,
         offsets: &Row,
@@ -118,16 +118,15 @@ impl Machine<'_> {
         let lanes = wave.lanes(register::EXEC, half);
         let piece = Width { bytes: width.bytes.min(4), ..width };
         let last = self.private_size.checked_sub(width.bytes.into())?;
-        let misaligned = u32::from(piece.bytes) - 1;
-        if row::lanes_where(|lane| (offsets.0[lane] > last) | (offsets.0[lane] & misaligned != 0)) & lanes
-            != 0
-        {
+        let aligned = simd.equal(&offsets.map(|offset| offset & (u32::from(piece.bytes) - 1)), &Row::ZERO);
+        if lanes & !(aligned & simd.within(offsets, 0, last)) != 0 {
             return None;
         }
-        let offsets = Row::from_fn(|lane| private_offset(offsets.0[lane], half * LANES + lane, wave));
+        let mut offsets = Row::from_fn(|lane| private_offset(offsets.0[lane], half * LANES + lane, wave));
         let word_stride = private_offset(4, 0, wave);
         let extent = u32::from(width.registers() - 1) * word_stride + u32::from(piece.bytes);
-        let mut reach = self.reach_global(wave.scratch, &offsets, lanes, extent, access)?;
+        let region = self.global_region(wave.scratch, &offsets, lanes, access)?;
+        let mut reach = Reach::new(simd, region, &mut offsets, lanes, extent)?;
         for n in 0..width.registers().into() {
             // SAFETY: the reach was just made for this kind of access, with room for all the pieces.
             unsafe { move_row(&reach, &mut wave.files[half], (data + n, piece, access)) };

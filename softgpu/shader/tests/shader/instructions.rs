@@ -1,6 +1,10 @@
 //! Instructions that compiled expressions do not reach, against the manual's definitions.
 
-use softgpu_shader::Bus;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::thread;
+
+use softgpu_shader::{Access, Bus};
 use testkit::DeviceCode;
 use zerocopy::IntoBytes;
 
@@ -198,4 +202,37 @@ fn a_wave_multiplies_matrices() {
         rig.run(&dispatch).unwrap();
         assert_eq!(rig.download::<i32>(arguments[0], 256), (0..256).map(element).collect::<Vec<_>>());
     });
+}
+
+#[test]
+fn a_pair_of_words_is_never_torn() {
+    // Both sides keep writing pairs of equal words, and look for a pair that differs.
+    let mut program = Program::new(&format!(
+        "v_dual_mov_b32 v1, 0 :: v_dual_mov_b32 v2, 0
+        s_mov_b32 s2, 50000
+        again: v_dual_mov_b32 v4, s2 :: v_dual_mov_b32 v5, s2
+        global_store_b64 v2, v[4:5], s[0:1] offset:1024
+        global_load_b64 v[4:5], v2, s[0:1] offset:1024 glc
+        s_waitcnt vmcnt(0)
+        v_xor_b32 v4, v4, v5
+        v_or_b32 v1, v1, v4
+        s_sub_u32 s2, s2, 1
+        s_cbranch_scc0 again{STORE_V1}"
+    ));
+    let page = program.rig.device.translate(program.dispatch.kernarg_address, Access::Atomic).unwrap();
+    // SAFETY: the page is aligned cells, and outlives the thread.
+    let pair = unsafe { AtomicU64::from_ptr(page.host.unwrap().as_ptr().add(1024).cast()) };
+    let done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !done.load(Relaxed) {
+                let seen = pair.swap(u64::MAX, Relaxed);
+                assert_eq!(seen >> 32, seen & 0xffff_ffff);
+            }
+        });
+        let outcome = program.run();
+        done.store(true, Relaxed);
+        outcome.unwrap();
+    });
+    assert_eq!(program.data(32), [0; 32]);
 }

@@ -87,7 +87,8 @@ impl Decoder<'_> {
             ScalarForm::WaitFor(counters) if dst == Operand::Null => {
                 Instruction::Wait(vec![(counters, self.bits(5, 0) as u8)])
             }
-            ScalarForm::WaitFor(_) => return None,
+            ScalarForm::WaitForStores if dst == Operand::Null => Instruction::WaitForStores,
+            ScalarForm::WaitFor(_) | ScalarForm::WaitForStores => return None,
             ScalarForm::WaitIdle => Instruction::Wait(vec![(Counters::ALL, 0)]),
             ScalarForm::Cache(op) => Instruction::Cache(op),
             ScalarForm::Nop => Instruction::Nop,

@@ -96,7 +96,7 @@ opcodes! {
         13 s_cmpk_lt_u32 = CompareImmediate(&s_cmp_lt_u32),
         14 s_cmpk_le_u32 = CompareImmediate(&s_cmp_le_u32), 15 s_addk_i32 = Update(&s_add_i32),
         16 s_mulk_i32 = Update(&s_mul_i32), 17 s_getreg_b32 = GetRegister, 18 s_setreg_b32 = SetRegister,
-        19 s_setreg_imm32_b32 = SetRegisterToLiteral, 20 s_call_b64 = Call, 24 s_waitcnt_vscnt = WaitFor(Counters::NONE),
+        19 s_setreg_imm32_b32 = SetRegisterToLiteral, 20 s_call_b64 = Call, 24 s_waitcnt_vscnt = WaitForStores,
         25 s_waitcnt_vmcnt = WaitFor(Counters::VECTOR),
         26 s_waitcnt_expcnt = WaitFor(Counters::NONE),
         27 s_waitcnt_lgkmcnt = WaitFor(Counters::LDS_AND_SCALAR),
