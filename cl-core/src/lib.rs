@@ -29,6 +29,7 @@ mod backlog;
 mod buffer;
 mod builtin;
 mod command;
+pub mod compiler;
 mod context;
 mod device;
 mod engine;
@@ -53,6 +54,7 @@ mod transfer;
 
 pub use arguments::{Argument, Arguments, Bytes, Local, RawPointer};
 pub use buffer::{Buffer, Element, View, ViewMut};
+pub use compiler::{BinaryError, BinaryKind, BuildError, Built, Compiler};
 pub use device::Device;
 pub use error::{Error, LaunchProblem, Result};
 pub use event::{Event, UserEvent};

@@ -6,6 +6,10 @@
 
 #![no_std]
 
+mod language;
+
+pub use language::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
+
 /// One file of the device library.
 #[derive(Clone, Copy, Debug)]
 pub struct Source {

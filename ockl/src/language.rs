@@ -1,0 +1,43 @@
+//! What OpenCL C can use on BareCL. The compiler's macros and the device's queries both come from here.
+
+/// An extension, or an optional feature of OpenCL C 3.0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capability {
+    /// Its name, which is also its macro.
+    pub name: &'static str,
+    /// Its version: major, minor and patch.
+    pub version: [u32; 3],
+}
+
+const fn extension(name: &'static str) -> Capability {
+    Capability { name, version: [1, 0, 0] }
+}
+
+const fn feature(name: &'static str) -> Capability {
+    Capability { name, version: [3, 0, 0] }
+}
+
+/// The extensions of the language, as `CL_DEVICE_EXTENSIONS_WITH_VERSION` lists them.
+pub const EXTENSIONS: &[Capability] = &[
+    extension("cl_khr_byte_addressable_store"),
+    extension("cl_khr_fp16"),
+    extension("cl_khr_fp64"),
+    extension("cl_khr_global_int32_base_atomics"),
+    extension("cl_khr_global_int32_extended_atomics"),
+    extension("cl_khr_local_int32_base_atomics"),
+    extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_int64_base_atomics"),
+    extension("cl_khr_int64_extended_atomics"),
+];
+
+/// The optional features, as `CL_DEVICE_OPENCL_C_FEATURES` lists them.
+pub const FEATURES: &[Capability] = &[
+    feature("__opencl_c_atomic_order_acq_rel"),
+    feature("__opencl_c_atomic_order_seq_cst"),
+    feature("__opencl_c_atomic_scope_device"),
+    feature("__opencl_c_fp64"),
+    feature("__opencl_c_int64"),
+];
+
+/// The versions of the language that are whole, as `CL_DEVICE_OPENCL_C_ALL_VERSIONS` lists them.
+pub const LANGUAGE_VERSIONS: &[[u32; 3]] = &[[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0]];
