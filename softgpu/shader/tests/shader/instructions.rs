@@ -209,7 +209,7 @@ fn a_pair_of_words_is_never_torn() {
     // Both sides keep writing pairs of equal words, and look for a pair that differs.
     let mut program = Program::new(&format!(
         "v_dual_mov_b32 v1, 0 :: v_dual_mov_b32 v2, 0
-        s_mov_b32 s2, 50000
+        s_mov_b32 s2, 1000000
         again: v_dual_mov_b32 v4, s2 :: v_dual_mov_b32 v5, s2
         global_store_b64 v2, v[4:5], s[0:1] offset:1024
         global_load_b64 v[4:5], v2, s[0:1] offset:1024 glc
