@@ -6,7 +6,7 @@ use std::str::FromStr;
 use gfx_chip::Chip;
 use kfd::uapi;
 
-use crate::model::{MODELS, Model, Traits};
+use crate::model::{MODELS, Model, PLACEHOLDER, Traits};
 
 /// A machine: GPUs separated by commas, each a chip with options after `+`.
 ///
@@ -17,6 +17,7 @@ pub struct Config {
     pub(crate) gpus: Vec<GpuConfig>,
     pub(crate) linux: Linux,
     pub(crate) no_kfd: bool,
+    pub(crate) no_kfd_node: bool,
     pub(crate) kfd_denied: bool,
     pub(crate) no_userptr: bool,
     pub(crate) cpu_nodes: u32,
@@ -73,8 +74,8 @@ impl Linux {
 /// Why a text describes no machine.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConfigError {
-    /// The chip does not exist, or cannot be simulated.
-    #[error("there is no software GPU `{0}`; the choices are {choices}", choices = chip_names())]
+    /// There is no such chip.
+    #[error("there is no software GPU `{0}`; those that run kernels are {choices}", choices = chip_names())]
     Chip(String),
     /// An option has an unknown name, or has a value and takes none.
     #[error("the software GPU has no option `{0}`")]
@@ -104,6 +105,7 @@ impl FromStr for Config {
             gpus: Vec::new(),
             linux: Linux::Current,
             no_kfd: false,
+            no_kfd_node: false,
             kfd_denied: false,
             no_userptr: false,
             cpu_nodes: 1,
@@ -139,6 +141,7 @@ impl Config {
     fn apply(&mut self, option: Setting) -> Result<bool, ConfigError> {
         match (option.0, option.name()) {
             ("no-kfd", _) => self.no_kfd = true,
+            ("no-kfd-node", _) => self.no_kfd_node = true,
             ("kfd-denied", _) => self.kfd_denied = true,
             ("no-userptr", _) => self.no_userptr = true,
             ("strict-caches", _) => self.strict_caches = true,
@@ -160,16 +163,17 @@ impl Config {
 }
 
 impl GpuConfig {
+    pub fn is_placeholder(&self) -> bool {
+        *self.model == PLACEHOLDER
+    }
+
     fn new(name: &str) -> Result<Self, ConfigError> {
-        let find = || {
-            let chip = Chip::by_name(name)?;
-            Some((chip, MODELS.iter().find(|model| model.chip == name)?, Traits::of(chip.generation)?))
-        };
-        let (chip, model, traits) = find().ok_or_else(|| ConfigError::Chip(name.into()))?;
+        let chip = Chip::by_name(name).ok_or_else(|| ConfigError::Chip(name.into()))?;
+        let model = MODELS.iter().find(|model| model.chip == name).unwrap_or(&PLACEHOLDER);
         Ok(Self {
             chip,
             model,
-            traits,
+            traits: Traits::of(chip.generation),
             large_bar: false,
             apu: model.vram_mib.is_none(),
             carve_out: false,

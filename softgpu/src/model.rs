@@ -47,6 +47,9 @@ pub const MODELS: &[Model] = &[
     model("gfx1153", [0x1114, 0xc3, 150, 0x40], [4, 1, 1], None),
 ];
 
+/// Stands for every other chip. It can be listed, opened and given memory, but takes no queue.
+pub const PLACEHOLDER: Model = model("", [0; 4], [2, 1, 1], Some(8 << 10));
+
 /// What the kernel and the firmware do differently for each generation.
 #[derive(Debug)]
 pub struct Traits {
@@ -68,7 +71,8 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub fn of(generation: Generation) -> Option<&'static Self> {
+    /// Other generations' chips are placeholders so far, and borrow gfx11's figures.
+    pub fn of(_: Generation) -> &'static Self {
         const GFX11: Traits = Traits {
             simds_per_cu: 2,
             waves_per_simd: 16,
@@ -81,7 +85,7 @@ impl Traits {
             control_stack_entry: 12,
             sdma_count_bits: (30, 22),
         };
-        (generation == Generation::Gfx11).then_some(&GFX11)
+        &GFX11
     }
 }
 

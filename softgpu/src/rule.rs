@@ -31,6 +31,8 @@ macro_rules! rules {
 rules! {
     /// An ioctl's padding is not zero.
     PaddingNotZero = "padding-not-zero",
+    /// A compute queue is made before `SET_MEMORY_POLICY`, in which current kernels set up the apertures.
+    MemoryPolicyUnset = "memory-policy-unset",
     /// A buffer asks for the doubled ring mapping of gfx7 and gfx8.
     DoubledRing = "doubled-ring",
     /// A doorbell page or the register page is mapped without `MAP_SHARED`.

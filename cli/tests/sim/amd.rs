@@ -8,7 +8,7 @@ const PROFILES: [&str; 7] = [
     "gfx1101+linux=6.12+large-bar",
     "gfx1102+linux=6.12-late+no-atomics+strict-caches",
     "gfx1103",
-    "gfx1150+carve-out+no-mmio",
+    "gfx1151+linux=6.12+carve-out+no-mmio",
     "gfx1100+large-bar,gfx1100+large-bar+cpus=2",
 ];
 

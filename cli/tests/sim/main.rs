@@ -2,4 +2,5 @@
 
 mod amd;
 mod command;
+mod compare;
 mod run;

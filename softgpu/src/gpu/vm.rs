@@ -22,6 +22,7 @@ pub struct Vm {
     pub gpu: Arc<Gpu>,
     pub events: Arc<Events>,
     pub trap_handler: Mutex<Option<TrapHandler>>,
+    pub has_memory_policy: AtomicBool,
     pub(super) l2: L2,
     pub(super) code: Code,
     /// By address.
@@ -44,6 +45,7 @@ impl Vm {
             gpu: Arc::clone(gpu),
             events: Arc::clone(events),
             trap_handler: Mutex::default(),
+            has_memory_policy: AtomicBool::new(false),
             l2: L2::default(),
             code: Code::new(gpu.config.chip),
             page_table: RwLock::default(),

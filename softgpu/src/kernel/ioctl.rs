@@ -1,6 +1,7 @@
 //! Decodes ioctls as `kfd_ioctl` in `kfd_chardev.c` does, and answers those that need no file of their own.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use kfd::Errno;
 use kfd::uapi::{self, Request};
@@ -164,7 +165,9 @@ impl Process {
         if request.default_policy.max(request.alternate_policy) > uapi::CACHE_POLICY_NONCOHERENT {
             return Err(Errno::INVAL);
         }
-        self.acquired_vm(&self.state.lock(), request.gpu_id, Errno::SRCH).map(drop)
+        let vm = self.acquired_vm(&self.state.lock(), request.gpu_id, Errno::SRCH)?;
+        vm.has_memory_policy.store(true, Relaxed);
+        Ok(())
     }
 
     fn set_trap_handler(&self, request: &uapi::SetTrapHandler) -> Result<(), Errno> {

@@ -75,6 +75,10 @@ impl Process {
         };
         let mut state = self.state.lock();
         let vm = self.acquired_vm(&state, request.gpu_id, Errno::SRCH)?;
+        if vm.gpu.config.is_placeholder() {
+            vm.flag(violation!(NotEmulated, "queues on {}", vm.gpu.config.chip));
+            return Err(Errno::NODEV);
+        }
         if request.queue_type == uapi::QUEUE_TYPE_SDMA_BY_ENG_ID
             && request.sdma_engine_id >= vm.gpu.config.model.sdma_engines
         {
@@ -139,6 +143,13 @@ impl Process {
 
         let mut aql = None;
         if let [save_area, end_of_pipe @ ..] = compute {
+            let has_apertures =
+                self.platform.config.linux < Linux::Current || vm.has_memory_policy.load(Relaxed);
+            require!(
+                has_apertures,
+                MemoryPolicyUnset,
+                "no SET_MEMORY_POLICY precedes the first compute queue"
+            );
             let in_vram = end_of_pipe.first().is_some_and(|buffer| buffer.has(uapi::VRAM));
             require!(
                 in_vram,

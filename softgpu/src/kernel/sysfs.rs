@@ -44,9 +44,11 @@ impl Sysfs {
         if config.no_kfd {
             return sysfs;
         }
-        sysfs
-            .devices
-            .insert("/dev/kfd".into(), if config.kfd_denied { Err(Errno::ACCESS) } else { Ok(None) });
+        if !config.no_kfd_node {
+            sysfs
+                .devices
+                .insert("/dev/kfd".into(), if config.kfd_denied { Err(Errno::ACCESS) } else { Ok(None) });
+        }
         sysfs.add("generation_id", false, format!("{}\n", gpus.len() + 1));
         sysfs.add(
             "system_properties",

@@ -1,4 +1,11 @@
 //! Tests of the software GPU, through the driver's crates and through raw calls.
 
+mod caches;
+mod calls;
+mod events;
+mod failures;
+mod profiles;
+mod raw;
 mod rig;
+mod rules;
 mod work;

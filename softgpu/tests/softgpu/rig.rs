@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use codeobj::CodeObject;
+use codeobj::{CodeObject, Kernel};
 use hsa_queue::{AqlQueue, Dispatch, Error, Monitor, Packet, SdmaQueue, Signal, Signals};
 use kfd::{Deadline, Driver, Gpu, HostMemory, Usage};
 use softgpu::Machine;
@@ -28,6 +28,32 @@ pub fn read<T: FromBytes + IntoBytes + Clone>(memory: &HostMemory, offset: usize
     // SAFETY: the range lies in the mapping.
     unsafe { memory.start().add(offset).as_ptr().copy_to(bytes.as_mut_ptr(), bytes.len()) };
     values
+}
+
+pub const IMAGE_BYTES: usize = 32 << 10;
+
+/// A code object as it lies in memory at `address`, and its kernel called `k`.
+pub fn image(code: &DeviceCode, chip: &str, address: u64) -> (Vec<u8>, Kernel) {
+    let file = code.build(chip);
+    let object = CodeObject::parse(&file).unwrap();
+    let mut image = vec![0; object.image_size()];
+    object.write_image(address, &mut image).unwrap();
+    (image, object.contents().kernel("k").unwrap().clone())
+}
+
+/// Waits for what the GPU's threads will soon make true.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = deadline();
+    while !holds() {
+        assert!(!deadline.left_at(kfd::now()).is_zero(), "it never happened");
+        std::thread::sleep(Duration::from_micros(200));
+    }
+}
+
+/// Gives the GPU's threads time for what they must not do.
+pub fn settle() {
+    std::thread::sleep(Duration::from_millis(30));
 }
 
 pub struct Rig {
@@ -70,13 +96,9 @@ impl Rig {
 
     /// The kernel called `k`, in host memory, as one work-item with these arguments. Hidden ones are zero.
     pub fn load(&self, code: &DeviceCode, arguments: &[u64]) -> Dispatch {
-        let file = code.build(self.gpu.chip().name);
-        let object = CodeObject::parse(&file).unwrap();
-        let mut image = vec![0; object.image_size() + (8 << 10)];
-        let mut memory = self.host(image.as_slice());
-        object.write_image(memory.address(), &mut image[..object.image_size()]).unwrap();
+        let mut memory = self.host(&[0_u8; IMAGE_BYTES]);
+        let (image, kernel) = image(code, self.gpu.chip().name, memory.address());
         memory.write(0, &image);
-        let kernel = object.contents().kernel("k").unwrap();
         Dispatch {
             descriptor: leak(memory).address() + kernel.descriptor_offset,
             arguments: leak(self.host(arguments)).address(),

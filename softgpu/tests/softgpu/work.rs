@@ -1,10 +1,11 @@
 //! Correct programs give right results and break no rule, on every profile.
 
-use hsa_queue::{Dispatch, Packet};
+use hsa_queue::{Dispatch, Packet, Scratch};
 use kfd::Usage;
 use testkit::DeviceCode;
 
-use crate::rig::{Rig, deadline, read};
+use crate::raw::{Raw, samples};
+use crate::rig::{Rig, deadline, eventually, read, settle};
 
 const PROFILES: [&str; 7] = [
     "gfx1100",
@@ -78,4 +79,65 @@ fn every_work_group_runs_once() {
         assert_eq!(read::<u32>(&out, 0, 13 * 11 * 7), [64; 13 * 11 * 7]);
         rig.assert_clean();
     }
+}
+
+/// Each work-group waits for the other, so one thread alone would never end.
+#[test]
+fn work_groups_are_spread_over_threads() {
+    let code = DeviceCode::opencl(
+        "kernel void k(volatile global uint *here) { here[get_group_id(0)] = 1; while (!here[1 - get_group_id(0)]) {} }",
+    );
+    let rig = Rig::new("gfx1100+threads=2");
+    let flags = rig.host(&[0_u32; 2]);
+    let dispatch = Dispatch { grid: [2, 1, 1], ..rig.load(&code, &[flags.address()]) };
+    assert_eq!(rig.run(&mut rig.queue(), Packet::dispatch(&dispatch)), Ok(()));
+}
+
+#[test]
+fn the_drivers_scratch_serves_every_thread() {
+    let code = DeviceCode::opencl(
+        "kernel void k(global uint *out) {
+            volatile uint table[100];
+            uint id = get_group_id(0) * 64 + get_local_id(0);
+            for (uint i = 0; i < 100; i++) table[i] = id + i;
+            out[id] = table[id % 100];
+        }",
+    );
+    for profile in PROFILES {
+        let rig = Rig::new(&format!("{profile}+threads=3+record"));
+        let (mut queue, out) = (rig.queue(), rig.host(&[0_u32; 6400]));
+        let dispatch =
+            Dispatch { grid: [6400, 1, 1], group: [64, 1, 1], ..rig.load(&code, &[out.address()]) };
+        rig.run(&mut queue, Packet::barrier([None; 5])).unwrap();
+        // SAFETY: the only packet so far is complete.
+        unsafe { queue.set_scratch(Scratch::new(rig.gpu, u64::from(dispatch.private_bytes) * 32).unwrap()) }
+            .unwrap();
+        rig.run(&mut queue, Packet::dispatch(&dispatch)).unwrap();
+        assert!(read::<u32>(&out, 0, 6400).into_iter().eq((0..6400).map(|id| id + id % 100)), "{profile}");
+        rig.assert_clean();
+
+        let record = rig.machine.record();
+        assert_eq!((record.queues.len(), record.packets.len()), (1, 2));
+        assert_eq!(record.packets[1].payload[..8], out.address().to_le_bytes());
+        assert!(rig.machine.counters().lane_instructions > 6400 * 100);
+    }
+}
+
+#[test]
+fn a_copy_engine_polls_fills_stamps_and_adds() {
+    let raw = Raw::new("");
+    let (queue, memory) = (raw.sdma().create(), raw.host(&[0_u64, 5]));
+    let (low, high) = (memory.address as u32, (memory.address >> 32) as u32);
+    queue.submit(&[
+        &[0xb000_0008, low, high, 0x40, 0xf0, 0x0fff_0004],
+        &[0x8000_000b, low + 64, high, 7, 4],
+        &[0x020d, low + 32, high],
+        &samples::decrement(memory.address + 8),
+    ]);
+    settle();
+    assert_eq!(memory.get::<u32>(64), 0);
+    memory.store(0, 0x41_u32);
+    eventually(|| memory.value() == 4);
+    assert!(memory.get::<[u32; 3]>(64) == [7, 7, 0] && memory.get::<u64>(32) != 0);
+    raw.assert_no_violation();
 }
