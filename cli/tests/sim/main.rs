@@ -1,6 +1,7 @@
 //! Tests of `barecl sim`, and through it of the software GPU against AMD's own runtimes.
 
 mod amd;
+mod bare;
 mod command;
 mod compare;
 mod run;
