@@ -18,6 +18,8 @@ fn each_reason_for_having_no_gpu_is_named() {
     for (spec, cause) in [
         ("none", "this machine has no AMD GPU"),
         ("gfx1100+no-kfd", "load the amdgpu module"),
+        ("gfx1100+no-kfd-node", "--device /dev/kfd"),
+        ("gfx1030", "cannot run kernels on gfx1030"),
         ("gfx1100+kfd-denied", "render"),
         ("gfx1100+hidden", "--device /dev/dri"),
         ("gfx1100+denied", "cannot open /dev/dri/renderD"),
@@ -31,10 +33,10 @@ fn each_reason_for_having_no_gpu_is_named() {
 
 #[test]
 fn the_first_device_is_a_usable_card() {
-    let rig = Rig::new("gfx1100+hidden+cpus=11,gfx1103+apu,gfx1100+denied,gfx1101,gfx1102");
+    let rig = Rig::new("gfx1100+hidden+cpus=11,gfx1036+apu,gfx1103+apu,gfx1100+denied,gfx1101,gfx1102");
     let names: Vec<_> =
         rig.platform.devices().map(|device| device.map_or("unusable", |device| device.chip().name)).collect();
-    assert_eq!(names, ["gfx1103", "unusable", "gfx1101", "gfx1102"]);
+    assert_eq!(names, ["gfx1036", "gfx1103", "unusable", "gfx1101", "gfx1102"]);
     assert_eq!(rig.device.chip().name, "gfx1101");
     assert_eq!(rig.queue.download(&rig.queue.upload(&[3u8]).unwrap()).unwrap(), [3]);
 }
