@@ -22,7 +22,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     let node = driver.nodes().iter().find(is_supported).ok_or("none of this machine's GPUs is supported")?;
     let gpu = driver.open_render_node(node)?.acquire()?;
     let monitor = Monitor::new(&gpu)?;
-    hsa_queue::install_trap_handler(&gpu)?;
+    hsa_queue::install_trap_handler(&monitor)?;
     println!("Device: {}", gpu.chip());
 
     let target = Target { chip: gpu.chip(), xnack: driver.xnack()?, sramecc: node.sramecc() };

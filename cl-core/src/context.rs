@@ -32,7 +32,7 @@ impl Context {
     pub fn new(device: Device) -> Result<Self> {
         let gpu: &'static Gpu = Box::leak(Box::new(device.0.render.acquire()?));
         let monitor = Box::leak(Box::new(Monitor::new(gpu)?));
-        hsa_queue::install_trap_handler(gpu)?;
+        hsa_queue::install_trap_handler(monitor)?;
         let (chip, driver) = (gpu.chip(), gpu.driver());
         Ok(Self {
             device,

@@ -13,7 +13,10 @@ pub fn run() -> Result<ExitCode, Box<dyn Error>> {
     let source = if is_software { "Software GPUs" } else { "/dev/kfd" };
     writeln!(out, "{source}, interface {}", driver.version())?;
     if !driver.reports_queue_errors() {
-        writeln!(out, "This kernel or firmware does not report traps: only a timeout ends a wait for one.")?;
+        writeln!(
+            out,
+            "This kernel or firmware drops the report of __builtin_trap on gfx1100 to gfx1103: use a timeout."
+        )?;
     }
     for (index, device) in platform.devices().enumerate() {
         match device {

@@ -3,6 +3,7 @@
 // The kernel's handler (cwsr_trap_handler_gfx10.asm) jumps here with:
 //   ttmp0, ttmp1   the wave's PC in the low 48 bits, and the id of an s_trap in bits 23:16 of ttmp1
 //   ttmp12         the wave's STATUS
+//   ttmp14, ttmp15 the address of a word for the report, or zero where the kernel passes the interrupt on
 //   ttmp2, ttmp3   free
 // Nothing is assumed about the kernel's own registers.
 
@@ -52,6 +53,17 @@
   s_sendmsg sendmsg(MSG_INTERRUPT)
   s_waitcnt lgkmcnt(0)
 
+  // The wave never goes on, so its vector registers are free once their loads have landed.
+  s_cmp_eq_u64 ttmp[14:15], 0
+  s_cbranch_scc1 halt
+  s_waitcnt vmcnt(0)
+  s_mov_b64 exec, 1
+  v_mov_b32 v0, 0
+  v_lshrrev_b32 v1, DOORBELL_BITS, ttmp2
+  global_store_b32 v0, v1, ttmp[14:15]
+  s_waitcnt_vscnt null, 0
+
+halt:
   // A wave that is halted at s_endpgm cannot be saved, so it halts in the loop below instead of where it was.
   s_bitset1_b32 ttmp12, STATUS_HALT
   s_getpc_b64 ttmp[0:1]

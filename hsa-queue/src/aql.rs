@@ -173,7 +173,8 @@ impl<'g> AqlQueue<'g> {
     pub fn check(&self) -> Result<(), Error> {
         // SAFETY: `new` put a signal there.
         let inactive = unsafe { self.control::<Signal>(INACTIVE_SIGNAL).as_ref() };
-        let error = QueueError::from_payload(self.word(ERROR_PAYLOAD).load(Ordering::Acquire))
+        let payload = self.word(ERROR_PAYLOAD).load(Ordering::Acquire) | self.monitor.trap_report();
+        let error = QueueError::from_payload(payload)
             .or_else(|| QueueError::from_inactive_signal(inactive.value().load(Ordering::Acquire) as u64));
         let Some(error) = error else { return Ok(()) };
         // The queue's error says more than a failure to suspend it would.

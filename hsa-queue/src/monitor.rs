@@ -33,6 +33,7 @@ pub struct Monitor<'g> {
     round: AtomicU32,
     is_lost: AtomicBool,
     loss: Mutex<Option<Error>>,
+    trap_report: Mutex<Option<&'static AtomicU32>>,
 }
 
 impl<'g> Monitor<'g> {
@@ -47,6 +48,7 @@ impl<'g> Monitor<'g> {
             round: AtomicU32::new(0),
             is_lost: AtomicBool::new(false),
             loss: Mutex::new(None),
+            trap_report: Mutex::new(None),
         })
     }
 
@@ -58,6 +60,15 @@ impl<'g> Monitor<'g> {
 
     pub(crate) fn mailbox(&self) -> Mailbox {
         self.mailbox
+    }
+
+    pub(crate) fn watch_trap_report(&self, report: &'static AtomicU32) {
+        *self.trap_report.lock() = Some(report);
+    }
+
+    /// What the trap handler has reported through memory, in the form of the kernel's payload.
+    pub(crate) fn trap_report(&self) -> u64 {
+        self.trap_report.lock().map_or(0, |report| report.load(Ordering::Acquire).into())
     }
 
     /// Whether a wait has found a fault. That is permanent.

@@ -146,14 +146,15 @@ impl Gpu<'_> {
         Ok(unsafe { self.driver().ioctl(request) }?.available)
     }
 
-    /// Makes trapping waves jump to the start of `code`, which is never freed.
+    /// Makes trapping waves jump to the start of `code`, which is never freed. They get `data` in registers.
     ///
     /// # Safety
     ///
-    /// `code` holds a second-level trap handler for this chip.
-    pub unsafe fn set_trap_handler(&self, code: Memory<'_>) -> Result<(), Error> {
+    /// `code` holds a second-level trap handler for this chip, and `data` is what that expects.
+    pub unsafe fn set_trap_handler(&self, code: Memory<'_>, data: u64) -> Result<(), Error> {
         let request = uapi::SetTrapHandler {
             tba_addr: code.address(),
+            tma_addr: data,
             gpu_id: self.node().gpu_id,
             ..Default::default()
         };

@@ -51,12 +51,15 @@ fn polling_finds_a_fault_too() {
 
 #[test]
 fn traps_are_named() {
-    for spec in PROFILES.iter().filter(|spec| !spec.ends_with("linux=6.1")) {
+    for spec in PROFILES {
         for (body, expected) in [
             ("__builtin_trap();", QueueError::Abort),
             ("__asm volatile(\".long 0xbf9f0000\");", QueueError::IllegalInstruction),
             ("*(volatile global int *)0x8765432100000000ul = 1;", QueueError::ApertureViolation),
         ] {
+            if expected == QueueError::Abort && spec.ends_with("linux=6.1") {
+                continue;
+            }
             let rig = Rig::new(spec);
             let code = DeviceCode::opencl(&format!("kernel void fail(void) {{ {body} }}"))
                 .build(rig.device.chip().name);
@@ -68,9 +71,9 @@ fn traps_are_named() {
     }
 }
 
-/// That kernel drops the trap handler's report, so the program sees only a queue that has stopped.
+/// On this chip the compiler raises the interrupt itself, and that kernel drops it. So the program sees only a queue that has stopped.
 #[test]
-fn a_trap_on_linux_6_1_ends_in_a_timeout_that_shows_the_queue() {
+fn an_abort_on_linux_6_1_ends_in_a_timeout() {
     let rig = Rig::new("gfx1100+linux=6.1");
     assert!(!rig.platform.driver().reports_queue_errors());
     // SAFETY: the kernel touches no memory.

@@ -162,7 +162,7 @@ fn a_trap_is_reported_only_through_an_installed_handler() {
     ] {
         let rig = Rig::new(profile);
         if has_handler {
-            hsa_queue::install_trap_handler(rig.gpu).unwrap();
+            hsa_queue::install_trap_handler(rig.monitor).unwrap();
         }
         let mut queue = rig.queue();
         let signal = rig.push(&mut queue, Packet::dispatch(&rig.load(&code, &[])));
