@@ -1,0 +1,29 @@
+//! OpenCL C to AMDGPU code objects, with upstream clang, lld and libclc.
+//!
+//! ```
+//! use cl_core::Compiler;
+//!
+//! let chip = gfx_chip::Chip::by_name("gfx1100").unwrap();
+//! let target = codeobj::Target { chip, xnack: false, sramecc: false };
+//! let source = b"kernel void fill(global int *p) { p[get_global_id(0)] = VALUE; }";
+//! let built = cl_compiler::Clang::from_environment().build(target, source, "-D VALUE=7")?;
+//! assert!(built.binary.starts_with(b"\x7fELF"));
+//! # Ok::<(), cl_core::BuildError>(())
+//! ```
+//!
+//! A build runs two processes, clang and lld. One that is found in the cache runs none.
+
+#![forbid(unsafe_code)]
+
+mod cache;
+mod clang;
+mod includes;
+mod job;
+mod library;
+mod mentions;
+mod options;
+mod settings;
+mod toolchain;
+
+pub use clang::Clang;
+pub use settings::Settings;

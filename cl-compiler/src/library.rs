@@ -1,0 +1,76 @@
+//! The bitcode that a program is linked with: our device library, and then libclc.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::fs;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use cl_core::BuildError;
+use ockl::Source;
+
+use crate::cache::{Cache, Digest, digest};
+use crate::job::{Job, failed, front_end};
+use crate::mentions::{Mentions, mangled_names};
+
+const PART_ARGUMENTS: &[&str] =
+    &["-xcl", "-cl-std=CL2.0", "-O3", "-emit-llvm", "-DCODE_OBJECT_VERSION=6", "-"];
+
+/// Changes when the device library does.
+pub(crate) static IDENTITY: LazyLock<Digest> =
+    LazyLock::new(|| digest(&ockl::SOURCES.iter().map(|part| part.text).collect::<Vec<_>>()));
+
+/// Makes each part of the library when a program first needs it.
+#[derive(Debug, Default)]
+pub(crate) struct Library {
+    made: Mutex<HashMap<Digest, Arc<Vec<u8>>>>,
+}
+
+impl Library {
+    /// Clang's arguments that link all that `mentions` can need. The first file to define a name wins.
+    pub fn arguments(
+        &self,
+        job: &Job,
+        cache: Option<&Cache>,
+        mentions: &Mentions,
+    ) -> Result<Vec<OsString>, BuildError> {
+        let mut arguments = Vec::new();
+        for part in ockl::SOURCES {
+            arguments.extend(front_end("-mlink-builtin-bitcode", &job.write(&self.part(job, cache, part)?)?));
+        }
+        let names = self.libclc_names(job, cache)?;
+        let names: BTreeSet<_> = str::from_utf8(&names).unwrap_or_default().lines().collect();
+        if mentions.any(|name| names.contains(name) && !name.starts_with("get_")) {
+            arguments.extend(front_end("-mlink-builtin-bitcode", &job.tools.libclc));
+        }
+        Ok(arguments)
+    }
+
+    fn part(&self, job: &Job, cache: Option<&Cache>, part: &Source) -> Result<Arc<Vec<u8>>, BuildError> {
+        let key = digest(&(job.tools.identity, job.target, PART_ARGUMENTS, part.text));
+        self.keep(key, cache, || Ok(job.run(job.clang().args(PART_ARGUMENTS), part.text.as_bytes())?.binary))
+    }
+
+    fn libclc_names(&self, job: &Job, cache: Option<&Cache>) -> Result<Arc<Vec<u8>>, BuildError> {
+        self.keep(digest(&(job.tools.identity, "names")), cache, || {
+            let libclc = fs::read(&job.tools.libclc).map_err(|error| failed("cannot read libclc", error))?;
+            Ok(Vec::from_iter(mangled_names(&libclc)).join("\n").into_bytes())
+        })
+    }
+
+    fn keep(
+        &self,
+        key: Digest,
+        cache: Option<&Cache>,
+        make: impl FnOnce() -> Result<Vec<u8>, BuildError>,
+    ) -> Result<Arc<Vec<u8>>, BuildError> {
+        let made = || self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bytes) = made().get(&key) {
+            return Ok(bytes.clone());
+        }
+        let bytes = match cache.and_then(|cache| cache.get(&key)) {
+            Some(bytes) => bytes,
+            None => make().inspect(|bytes| cache.iter().for_each(|cache| cache.put(&key, bytes)))?,
+        };
+        Ok(made().entry(key).or_insert(Arc::new(bytes)).clone())
+    }
+}
