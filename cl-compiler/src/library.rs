@@ -6,18 +6,27 @@ use std::fs;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use cl_core::BuildError;
-use ockl::Source;
+use ockl::{Part, Role};
 
 use crate::cache::{Cache, Digest, digest};
 use crate::job::{Job, failed, front_end};
 use crate::mentions::{Mentions, mangled_names};
 
-const PART_ARGUMENTS: &[&str] =
-    &["-xcl", "-cl-std=CL2.0", "-O3", "-emit-llvm", "-DCODE_OBJECT_VERSION=6", "-"];
+const PART_ARGUMENTS: &[&str] = &[
+    "-xcl",
+    "-cl-std=CL2.0",
+    "-O3",
+    "-emit-llvm",
+    "-DCODE_OBJECT_VERSION=6",
+    // What a program uses is optimised with it.
+    "-Xclang",
+    "-disable-llvm-passes",
+    "-",
+];
 
 /// Changes when the device library does.
 pub(crate) static IDENTITY: LazyLock<Digest> =
-    LazyLock::new(|| digest(&ockl::SOURCES.iter().map(|part| part.text).collect::<Vec<_>>()));
+    LazyLock::new(|| digest(&ockl::PARTS.iter().map(|part| (part.text, part.names)).collect::<Vec<_>>()));
 
 /// Makes each part of the library when a program first needs it.
 #[derive(Debug, Default)]
@@ -33,19 +42,25 @@ impl Library {
         cache: Option<&Cache>,
         mentions: &Mentions,
     ) -> Result<Vec<OsString>, BuildError> {
+        let is_needed = |part: &&Part| part.role == Role::Base || mentions.any(|name| part.defines(name));
+        let parts: Vec<_> = ockl::PARTS.iter().filter(is_needed).collect();
         let mut arguments = Vec::new();
-        for part in ockl::SOURCES {
-            arguments.extend(front_end("-mlink-builtin-bitcode", &job.write(&self.part(job, cache, part)?)?));
+        for part in &parts {
+            let option =
+                if part.role == Role::Late { "-mlink-bitcode-file" } else { "-mlink-builtin-bitcode" };
+            arguments.extend(front_end(option, &job.write(&self.part(job, cache, part)?)?));
         }
         let names = self.libclc_names(job, cache)?;
         let names: BTreeSet<_> = str::from_utf8(&names).unwrap_or_default().lines().collect();
-        if mentions.any(|name| names.contains(name) && !name.starts_with("get_")) {
+        if parts.iter().any(|part| part.role == Role::OverLibclc)
+            || mentions.any(|name| names.contains(name) && !parts.iter().any(|part| part.defines(name)))
+        {
             arguments.extend(front_end("-mlink-builtin-bitcode", &job.tools.libclc));
         }
         Ok(arguments)
     }
 
-    fn part(&self, job: &Job, cache: Option<&Cache>, part: &Source) -> Result<Arc<Vec<u8>>, BuildError> {
+    fn part(&self, job: &Job, cache: Option<&Cache>, part: &Part) -> Result<Arc<Vec<u8>>, BuildError> {
         let key = digest(&(job.tools.identity, job.target, PART_ARGUMENTS, part.text));
         self.keep(key, cache, || Ok(job.run(job.clang().args(PART_ARGUMENTS), part.text.as_bytes())?.binary))
     }

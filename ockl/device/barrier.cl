@@ -1,4 +1,4 @@
-// Work-group barriers.
+// Work-group barriers, and fences.
 //
 // The acquire after the barrier matters: from gfx10 a work-group can span two compute units, each with
 // a vector cache of its own.
@@ -23,4 +23,26 @@ __attribute__((overloadable)) void work_group_barrier(cl_mem_fence_flags flags) 
 
 __attribute__((overloadable)) void barrier(cl_mem_fence_flags flags) {
     work_group_barrier(flags, memory_scope_work_group);
+}
+
+__attribute__((overloadable)) void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
+                                                          memory_scope scope) {
+    if (order == memory_order_acquire) { FENCE(__ATOMIC_ACQUIRE, flags, scope); }
+    else if (order == memory_order_release) { FENCE(__ATOMIC_RELEASE, flags, scope); }
+    else if (order == memory_order_acq_rel) { FENCE(__ATOMIC_ACQ_REL, flags, scope); }
+    else if (order == memory_order_seq_cst) { FENCE(__ATOMIC_SEQ_CST, flags, scope); }
+}
+
+// OpenCL 3.0 asks only for the work-group's scope here. But OpenCL C 1 has no other fence, and its programs
+// use this one to hand data between groups.
+__attribute__((overloadable)) void mem_fence(cl_mem_fence_flags flags) {
+    atomic_work_item_fence(flags, memory_order_acq_rel, memory_scope_device);
+}
+
+__attribute__((overloadable)) void read_mem_fence(cl_mem_fence_flags flags) {
+    atomic_work_item_fence(flags, memory_order_acquire, memory_scope_device);
+}
+
+__attribute__((overloadable)) void write_mem_fence(cl_mem_fence_flags flags) {
+    atomic_work_item_fence(flags, memory_order_release, memory_scope_device);
 }

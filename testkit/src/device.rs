@@ -106,7 +106,7 @@ impl DeviceCode {
              -mcode-object-version={version} -DCODE_OBJECT_VERSION={version}"
         )));
         arguments.extend(self.flags.iter().filter(|flag| flag.ends_with("wavefrontsize64")).cloned());
-        clang(&ockl::SOURCES.iter().map(|source| source.text).collect::<String>(), &arguments)
+        clang(ockl::BASE, &arguments)
     }
 }
 

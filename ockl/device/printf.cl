@@ -1,0 +1,21 @@
+// The device's side of printf. LLVM turns each call into a call of this, and stores.
+
+typedef struct {
+    uint used, room;
+    char records[];
+} Buffer;
+
+#define HIDDEN_PRINTF_BUFFER (CODE_OBJECT_VERSION == 4 ? 3 : 9)
+
+// Room for a record, or null if there is none. A refusal takes nothing, so the records have no gaps.
+global char *__printf_alloc(uint bytes) {
+    global Buffer *buffer = ((global Buffer *constant *)__builtin_amdgcn_implicitarg_ptr())[HIDDEN_PRINTF_BUFFER];
+    if (!buffer) return 0;
+    global atomic_uint *used = (global atomic_uint *)&buffer->used;
+    uint start = __opencl_atomic_load(used, memory_order_relaxed, memory_scope_device);
+    do {
+        if (bytes > buffer->room - start) return 0;
+    } while (!__opencl_atomic_compare_exchange_strong(used, &start, start + bytes, memory_order_relaxed,
+                                                      memory_order_relaxed, memory_scope_device));
+    return buffer->records + start;
+}
