@@ -7,7 +7,7 @@ const PROFILES: [&str; 7] = [
     "gfx1100+linux=6.1+no-sdma",
     "gfx1101+linux=6.12+large-bar",
     "gfx1102+linux=6.12-late+no-atomics+strict-caches",
-    "gfx1103",
+    "gfx1103+no-svm+hostile+no-lost-interrupts",
     "gfx1151+linux=6.12+carve-out+no-mmio",
     "gfx1100+large-bar,gfx1100+large-bar+cpus=2",
 ];

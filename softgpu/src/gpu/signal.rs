@@ -91,7 +91,7 @@ impl<'v> Signal<'v> {
 
 /// Raises an interrupt, which a hostile machine sometimes loses.
 pub fn interrupt(vm: &Vm, event_id: u32) {
-    if !vm.platform.chaos.one_in(32) {
+    if vm.platform.config.no_lost_interrupts || !vm.platform.chaos.one_in(32) {
         vm.events.interrupt(event_id);
     }
 }

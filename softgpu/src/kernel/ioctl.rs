@@ -14,6 +14,9 @@ use crate::config::Linux;
 use crate::gpu::{APERTURE_BYTES, GPUVM, LDS_APERTURE, SCRATCH_APERTURE};
 use crate::report::violation;
 
+/// The number of `AMDKFD_IOC_SVM`.
+const SVM: u8 = 0x20;
+
 /// An ioctl's argument in the caller's memory.
 #[derive(Clone, Copy)]
 pub struct Argument {
@@ -66,6 +69,7 @@ impl Process {
                         $(self.check_padding(uapi::$request::NAME, $value.$padding);)?
                         $answer
                     }),)*
+                    SVM if self.platform.config.no_svm => Err(Errno::PERM),
                     _ => Err(Errno::NOTTY),
                 }
             };
@@ -180,6 +184,7 @@ impl Process {
     /// No simulated chip can replay a faulting access.
     fn set_xnack_mode(&self, request: &mut uapi::SetXnackMode) -> Result<(), Errno> {
         match request.xnack_enabled {
+            _ if self.platform.config.no_svm => return Err(Errno::PERM),
             ..0 => request.xnack_enabled = 0,
             _ if !self.state.lock().queues.is_empty() => return Err(Errno::BUSY),
             0 => {}

@@ -44,6 +44,14 @@ fn the_runtime_is_enabled_once_and_before_queues() {
 }
 
 #[test]
+fn a_kernel_without_shared_virtual_memory_has_no_xnack_mode() {
+    let query = |options| {
+        Raw::new(options).call(uapi::SetXnackMode { xnack_enabled: -1 }).map(|mode| mode.xnack_enabled)
+    };
+    assert_eq!(["", "+no-svm"].map(query), [Ok(0), Err(Errno::PERM)]);
+}
+
+#[test]
 fn ioctls_go_by_number_and_size() {
     let raw = Raw::new("");
     let mut version = [9_u32; 2];

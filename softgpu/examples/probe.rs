@@ -1,6 +1,7 @@
 //! Makes every call that `/dev/kfd` answers without a GPU, right and wrong, and prints one line for each.
 //!
-//! `scripts/compare-kernels` compares what Linux and the software GPU make of them.
+//! It calls Linux, or the software machine that its argument describes. `scripts/compare-kernels` compares
+//! the two.
 
 use std::fmt::Debug;
 use std::ptr;
@@ -161,28 +162,32 @@ fn without_a_gpu(driver: &Driver) {
     }
 }
 
-fn unknown_requests() -> Result<(), Errno> {
-    let fd = Linux.open(c"/dev/kfd", Access::ReadWrite)?;
+fn unknown_requests(system: &dyn System) -> Result<(), Errno> {
+    let fd = system.open(c"/dev/kfd", Access::ReadWrite)?;
     for number in [0, 0x7f] {
         let (request, mut argument) = (uapi::GetVersion::CODE & !0xff | number, [0; 8]);
         // SAFETY: the descriptor is open, and the argument has the size that the request states.
-        println!("request {number}: {:?}", unsafe { Linux.ioctl(fd, request, argument.as_mut_ptr()) });
+        println!("request {number}: {:?}", unsafe { system.ioctl(fd, request, argument.as_mut_ptr()) });
     }
     Ok(())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("topology: {:?}", kfd::Topology::scan(&Linux));
-    match Driver::open(&Linux) {
+    let system: &dyn System = match std::env::args().nth(1) {
+        Some(config) => Box::leak(Box::new(softgpu::Machine::new(config.parse()?))),
+        None => &Linux,
+    };
+    println!("topology: {:?}", kfd::Topology::scan(system));
+    match Driver::open(system) {
         Ok(driver) => {
             assert!(driver.nodes().is_empty(), "this program is for a machine with no GPU");
             println!("interface {}: {}", driver.version(), driver.explain_absence());
             events(&driver);
             clocks(&driver);
             without_a_gpu(&driver);
-            println!("second descriptor: {:?}", unknown_requests());
+            println!("second descriptor: {:?}", unknown_requests(system));
         }
-        Err(error) => println!("open: {error}; {:?}", Linux.open(c"/dev/kfd", Access::ReadWrite)),
+        Err(error) => println!("open: {error}; {:?}", system.open(c"/dev/kfd", Access::ReadWrite)),
     }
     println!("end of probe");
     Ok(())
