@@ -1,5 +1,6 @@
 //! Chooses between the machine's GPUs and software ones, once for a process.
 
+use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 use cl_core::{Error, Platform, Result};
@@ -24,13 +25,18 @@ static CHOSEN: Mutex<Option<Backend>> = Mutex::new(None);
 impl Backend {
     /// The machine's GPUs, or the software ones that `BARECL_SOFTGPU` names. A forked child starts afresh.
     pub fn get() -> Result<Self> {
-        Self::choose(Self::from_environment)
+        Self::get_printing_to(print)
+    }
+
+    /// Like [`get`](Self::get), but if this is the first call, kernels print to `sink` and not to Rust's stdout.
+    pub fn get_printing_to(sink: fn(&[u8])) -> Result<Self> {
+        Self::choose(sink, Self::from_environment)
     }
 
     /// Like [`get`](Self::get), but a machine with no AMD GPU at all gets a software one, and a line on
     /// standard error says so. A GPU that is there but cannot be opened is still an error.
     pub fn get_or_software() -> Result<Self> {
-        Self::choose(|| match Self::from_environment() {
+        Self::choose(print, || match Self::from_environment() {
             Err(Error::Driver(kfd::Error::NoGpu)) if cfg!(feature = "softgpu") => {
                 eprintln!(
                     "This machine has no AMD GPU, so a software {STAND_IN} runs the kernels on the CPU."
@@ -41,11 +47,11 @@ impl Backend {
         })
     }
 
-    fn choose(open: impl FnOnce() -> Result<Self>) -> Result<Self> {
+    fn choose(sink: fn(&[u8]), open: impl FnOnce() -> Result<Self>) -> Result<Self> {
         let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
         match *chosen {
             Some(backend) if !backend.platform.driver().is_forked() => Ok(backend),
-            _ => Ok(*chosen.insert(open()?)),
+            _ => Ok(*chosen.insert(open().inspect(|backend| backend.platform.print_to(sink))?)),
         }
     }
 
@@ -73,6 +79,12 @@ impl Backend {
     fn software(_gpus: &str) -> Result<Self> {
         Err(bad_setting("this program was built without barecl's `softgpu` feature"))
     }
+}
+
+fn print(text: &[u8]) {
+    let mut out = io::stdout().lock();
+    // As in C, text that cannot be written is lost.
+    let _ = out.write_all(text).and_then(|()| out.flush());
 }
 
 fn bad_setting(problem: impl ToString) -> Error {

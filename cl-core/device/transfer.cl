@@ -29,3 +29,17 @@ kernel void fill(global uchar *restrict to, global const uchar *restrict pattern
     for (ulong at = id * 16; at < whole; at += stride) *(global Piece *)(to + at) = piece;
     if (id < len % 16) to[whole + id] = pattern[tail_phase + id];
 }
+
+// Copies a box of `width` bytes a row. A group is `1 << group_shift` pieces wide, and the rest of it is rows.
+kernel void copy_box(global uchar *restrict to, ulong to_row, ulong to_slice, global const uchar *restrict from,
+                     ulong from_row, ulong from_slice, ulong width, uint group_shift) {
+    ulong x = ((ulong)__builtin_amdgcn_workgroup_id_x() << group_shift | __builtin_amdgcn_workitem_id_x()) * 16;
+    uint y = __builtin_amdgcn_workgroup_id_y() * (GROUP_SIZE >> group_shift) + __builtin_amdgcn_workitem_id_y();
+    uint z = __builtin_amdgcn_workgroup_id_z();
+    to += z * to_slice + y * to_row;
+    from += z * from_slice + y * from_row;
+    if (x + 16 <= width) *(global Piece *)(to + x) = *(global const Piece *)(from + x);
+    else
+#pragma nounroll
+        for (; x < width; x++) to[x] = from[x];
+}

@@ -2,12 +2,14 @@
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::ptr::NonNull;
 
 use codeobj::ArgumentKind;
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::history::{Access, Resource};
-use crate::{Buffer, View, ViewMut};
+use crate::launch::Payload;
+use crate::{Buffer, Kernel, LaunchProblem, View, ViewMut};
 
 /// One argument of a kernel.
 ///
@@ -64,7 +66,7 @@ pub(crate) enum Form<'a> {
 impl<'a> Value<'a> {
     /// The kind and the size of parameter that takes this.
     #[inline(always)]
-    pub(crate) fn signature(self) -> (ArgumentKind, usize) {
+    fn signature(self) -> (ArgumentKind, usize) {
         match self.0 {
             Form::Bytes(bytes) => (ArgumentKind::ByValue, bytes.len()),
             Form::Pointer(..) => (ArgumentKind::GlobalBuffer, size_of::<u64>()),
@@ -73,16 +75,54 @@ impl<'a> Value<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn resource(self) -> Option<(&'a Arc<Resource>, Access)> {
-        match self.0 {
-            Form::Pointer(_, resource) => resource,
-            _ => None,
+    fn of_view<T>(view: View<'a, T>, access: Access) -> Self {
+        Self(Form::Pointer(view.address, Some((view.resource, access))))
+    }
+}
+
+impl Payload for [Value<'_>] {
+    #[inline(always)]
+    fn check(&self, kernel: &Kernel, mut local_end: u64) -> Result<u64, LaunchProblem> {
+        if self.len() != kernel.parameters.len() {
+            return Err(LaunchProblem::ArgumentCount {
+                expected: kernel.parameters.len(),
+                given: self.len(),
+            });
+        }
+        for (index, (value, parameter)) in self.iter().zip(&kernel.parameters).enumerate() {
+            let (kind, size) = value.signature();
+            parameter.check(index, kind, size)?;
+            if let Form::Local(bytes) = value.0 {
+                parameter.place_local(&mut local_end, bytes);
+            }
+        }
+        Ok(local_end)
+    }
+
+    #[inline(always)]
+    fn for_each_use(&self, mut visit: impl FnMut(&Arc<Resource>, Access)) {
+        for value in self {
+            if let Form::Pointer(_, Some((resource, access))) = value.0 {
+                visit(resource, access);
+            }
         }
     }
 
     #[inline(always)]
-    fn of_view<T>(view: View<'a, T>, access: Access) -> Self {
-        Self(Form::Pointer(view.address, Some((view.resource, access))))
+    unsafe fn write(&self, kernel: &Kernel, mut local_end: u64, arguments: NonNull<u8>) {
+        for (value, parameter) in self.iter().zip(&kernel.parameters) {
+            // SAFETY: the parameter lies within the arguments, and the value has its size.
+            let put = |bytes: &[u8]| unsafe {
+                arguments
+                    .add(parameter.offset as usize)
+                    .copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len());
+            };
+            match value.0 {
+                Form::Bytes(bytes) => put(bytes),
+                Form::Pointer(address, _) => put(&address.to_le_bytes()),
+                Form::Local(bytes) => put(&parameter.place_local(&mut local_end, bytes).to_le_bytes()),
+            }
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The library's own kernels, which copy and fill. `device/transfer.cl` is their source.
 
+#[cfg(feature = "opencl")]
+use crate::boxes::{Placement, Region};
 use crate::{Event, Grid, Kernel, Program, Queue, Result, View, ViewMut};
 
 const CODE: &[u8] = include_bytes!("../device/transfer.hsaco");
@@ -15,6 +17,8 @@ pub(crate) const MAX_PATTERN_BYTES: usize = 64 << 20;
 pub(crate) struct Builtins {
     copy: Kernel,
     fill: Kernel,
+    #[cfg(feature = "opencl")]
+    copy_box: Kernel,
 }
 
 impl Queue {
@@ -26,6 +30,40 @@ impl Queue {
         let arguments = (to, from, len as u64, (items * PIECE_BYTES) as u32);
         // SAFETY: the kernel touches the first `len` bytes of each view.
         unsafe { self.launch(&self.builtins()?.copy, Grid::new([items]).group([GROUP_SIZE]), arguments) }
+    }
+
+    /// Copies between boxes that lie within their views, and do not overlap.
+    #[cfg(feature = "opencl")]
+    pub(crate) fn copy_box(
+        &self,
+        to: ViewMut<u8>,
+        to_place: Placement,
+        from: View<u8>,
+        from_place: Placement,
+        region: Region,
+    ) -> Result<Event> {
+        let [to, from] = [(to.0, to_place), (from, from_place)].map(|(view, place)| {
+            view.part(place.offset, place.end(region).expect("the box lies in its view") - place.offset)
+        });
+        let [width, rows, slices] = region;
+        if rows * slices == 1 {
+            return self.copy_bytes(ViewMut(to), from);
+        }
+        let pieces = width.div_ceil(PIECE_BYTES);
+        let group_width = pieces.next_power_of_two().min(GROUP_SIZE);
+        let grid = Grid::new([pieces, rows, slices]).group([group_width, GROUP_SIZE / group_width, 1]);
+        let arguments = (
+            ViewMut(to),
+            to_place.row_pitch,
+            to_place.slice_pitch,
+            from,
+            from_place.row_pitch,
+            from_place.slice_pitch,
+            width,
+            group_width.ilog2(),
+        );
+        // SAFETY: the kernel touches only the two boxes.
+        unsafe { self.launch(&self.builtins()?.copy_box, grid, arguments) }
     }
 
     /// Repeats `pattern`, which has at most [`MAX_PATTERN_BYTES`], over `to`.
@@ -59,7 +97,12 @@ impl Queue {
         context.check()?;
         context.builtins.get_or_make(|| {
             let program = Program::load_on_host(&Queue::on(context.engine_for_errand()?), CODE)?;
-            Ok(Builtins { copy: program.kernel("copy")?, fill: program.kernel("fill")? })
+            Ok(Builtins {
+                copy: program.kernel("copy")?,
+                fill: program.kernel("fill")?,
+                #[cfg(feature = "opencl")]
+                copy_box: program.kernel("copy_box")?,
+            })
         })
     }
 }

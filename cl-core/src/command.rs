@@ -6,7 +6,7 @@ use core::ptr::{self, NonNull};
 
 use hsa_queue::{Dispatch, Packet};
 
-use crate::engine::{Engine, MAX_ENGINES, Marks};
+use crate::engine::{Engine, Marks};
 use crate::event::Stage;
 use crate::history::{Access, Resource};
 use crate::ring::Closed;
@@ -91,32 +91,32 @@ impl Command {
         }
         marks[engine.number] = 0;
 
-        // An engine completes its packets in order, so one barrier on each other engine's latest is enough.
-        let mut awaited = [const { None }; Packet::MAX_DEPENDENCIES];
-        const { assert!(MAX_ENGINES <= Packet::MAX_DEPENDENCIES) };
-        for (other, mark) in context.engines().zip(marks) {
-            awaited[other.number] = other.pending_at(mark);
-        }
-        let barrier = Packet::barrier(awaited.each_ref().map(|event| event.as_ref().map(Event::signal)));
+        // An engine completes its packets in order, so it is enough to wait for each other engine's latest.
+        let mut awaited: Vec<_> =
+            context.engines().filter_map(|other| other.pending_at(marks[other.number])).collect();
+        let barrier =
+            |events: &[Event]| Packet::barrier(core::array::from_fn(|at| events.get(at).map(Event::signal)));
         let blocked = |closed| match closed {
             Closed::Full(event) => Ok(Attempt::Full(event)),
             Closed::Draining(event) => Ok(Attempt::Held(event)),
         };
 
         let mut ring = engine.ring.lock();
-        if !matches!(self.work, Work::Marker) && awaited.iter().any(Option::is_some) {
+        let in_own_packet = if matches!(self.work, Work::Marker) { Packet::MAX_DEPENDENCIES } else { 0 };
+        while awaited.len() > in_own_packet {
             if let Some(closed) = ring.open(None)? {
                 return blocked(closed);
             }
+            let first = awaited.len().saturating_sub(Packet::MAX_DEPENDENCIES);
             // SAFETY: the ring is open, and keeps the signals.
-            let (mark, _) = unsafe { ring.publish(barrier) };
-            ring.keep(mark, awaited.iter_mut().filter_map(Option::take));
+            let (mark, _) = unsafe { ring.publish(barrier(&awaited[first..])) };
+            ring.keep(mark, awaited.drain(first..));
         }
         if let Some(closed) = ring.open(event)? {
             return blocked(closed);
         }
         let packet = match &self.work {
-            Work::Marker => barrier,
+            Work::Marker => barrier(&awaited),
             Work::Packet(packet) => *packet,
             Work::Kernel(dispatch, arguments) => {
                 let slot = ring.next_arguments();
@@ -130,7 +130,7 @@ impl Command {
         // SAFETY: the ring is open and holds the barrier. `new`'s caller vouches for the work, and the
         // resources keep their memory until the mark.
         let (mark, event) = unsafe { ring.publish(packet) };
-        ring.keep(mark, awaited.into_iter().flatten());
+        ring.keep(mark, awaited.drain(..));
         self.uses.iter().for_each(|(resource, access)| resource.note(engine, mark, *access));
         Ok(Attempt::Published(event))
     }

@@ -5,10 +5,11 @@ use core::sync::atomic::Ordering;
 
 use codeobj::Target;
 use hsa_queue::Monitor;
-use kfd::{Deadline, Driver, Gpu};
+use kfd::{Deadline, Driver, Gpu, Mutex};
 
 use crate::builtin::Builtins;
-use crate::engine::{Engine, MAX_ENGINES};
+use crate::clock::Clock;
+use crate::engine::{Engine, MAX_ENGINES, MAX_WHOLE_ENGINES};
 use crate::lazy::Lazy;
 use crate::memory::Allocator;
 use crate::signal_pool::SignalPool;
@@ -25,7 +26,9 @@ pub(crate) struct Context {
     pub signals: SignalPool,
     pub builtins: Lazy<Builtins>,
     pub copy_engine: CopyEngine,
-    engines: [Lazy<Engine>; MAX_ENGINES],
+    pub clock: Clock,
+    engines: [spin::Once<Engine>; MAX_ENGINES],
+    making_engine: Mutex<()>,
 }
 
 impl Context {
@@ -33,22 +36,19 @@ impl Context {
         let gpu: &'static Gpu = Box::leak(Box::new(device.0.render.acquire()?));
         let monitor = Box::leak(Box::new(Monitor::new(gpu)?));
         hsa_queue::install_trap_handler(monitor)?;
-        let (chip, driver) = (gpu.chip(), gpu.driver());
         Ok(Self {
             device,
-            driver,
+            driver: gpu.driver(),
             gpu,
             monitor,
-            target: Target {
-                chip,
-                xnack: chip.supports_xnack && driver.xnack()?,
-                sramecc: gpu.node().sramecc(),
-            },
+            target: device.target()?,
             allocator: Allocator::default(),
             signals: SignalPool::default(),
             builtins: Lazy::new(),
             copy_engine: CopyEngine::default(),
-            engines: [const { Lazy::new() }; MAX_ENGINES],
+            clock: Clock::default(),
+            engines: [const { spin::Once::new() }; MAX_ENGINES],
+            making_engine: Mutex::new(()),
         })
     }
 
@@ -98,28 +98,36 @@ impl Context {
 
     /// The engines that exist, in the order of their numbers.
     pub fn engines(&self) -> impl Iterator<Item = &Engine> {
-        self.engines.iter().map_while(Lazy::get)
+        self.engines.iter().map_while(spin::Once::get)
     }
 
     /// An engine that no queue uses, or else a new one, or else the least shared.
-    pub fn engine_for_queue(&'static self) -> Result<&'static Engine> {
+    pub fn engine_for_queue(&'static self, is_limited: bool) -> Result<&'static Engine> {
+        let most = if is_limited { MAX_ENGINES - MAX_WHOLE_ENGINES } else { MAX_WHOLE_ENGINES };
+        let _turn = self.making_engine.lock();
+        let alike = || self.engines().filter(|engine| engine.units.is_some() == is_limited);
         let users = |engine: &&Engine| engine.queues.load(Ordering::Relaxed);
-        let (least_shared, count) = (self.engines().min_by_key(users), self.engines().count());
-        match least_shared {
-            Some(engine) if users(&engine) == 0 || count == MAX_ENGINES => Ok(engine),
-            // Short of memory or of hardware queues, sharing still works.
-            _ => self.make_engine(count).or_else(|error| least_shared.ok_or(error)),
+        match alike().min_by_key(users) {
+            Some(engine) if users(&engine) == 0 || alike().count() == most => Ok(engine),
+            least_shared => {
+                let number = self.engines().count();
+                let made = self.engines[number].try_call_once(|| Engine::new(self, number, is_limited));
+                // Short of memory or of hardware queues, sharing still works.
+                made.or_else(|error| least_shared.ok_or(error))
+            }
         }
     }
 
     /// An engine for the library's own short commands: an idle one, if there is any.
     pub fn engine_for_errand(&'static self) -> Result<&'static Engine> {
-        self.engines()
-            .find(|engine| engine.ring.lock().last_pending().is_none())
-            .map_or_else(|| self.make_engine(0), Ok)
+        let idle = self.engines().find(|engine| engine.ring.lock().last_pending().is_none());
+        idle.or_else(|| self.engines().next()).map_or_else(|| self.engine_for_queue(false), Ok)
     }
 
-    fn make_engine(&'static self, number: usize) -> Result<&'static Engine> {
-        self.engines[number].get_or_make(|| Engine::new(self, number))
+    /// Takes the error of work that has no caller. Dropping that work quietly would give wrong results.
+    pub fn fail_unobserved(&self, error: &Error) {
+        if let Error::Driver(cause) = error {
+            self.give_up((*cause).into());
+        }
     }
 }

@@ -1,14 +1,18 @@
 //! One GPU.
 
 use core::fmt;
+use core::ops::Range;
+use core::time::Duration;
 
-use gfx_chip::Chip;
+use codeobj::Target;
+use gfx_chip::{Chip, Generation};
 use kfd::{Node, RenderNode};
 
 use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::lazy::Lazy;
-use crate::{Program, Queue, Result, UserEvent};
+use crate::printf::Printer;
+use crate::{Error, Program, Queue, Result, UserEvent};
 
 /// A GPU. The process takes it at the first call that gives it work or memory.
 #[derive(Clone, Copy)]
@@ -17,12 +21,13 @@ pub struct Device(pub(crate) &'static DeviceState);
 pub(crate) struct DeviceState {
     pub render: RenderNode<'static>,
     pub backlog: &'static Backlog,
+    pub printer: spin::Once<Printer>,
     context: Lazy<Context>,
 }
 
 impl DeviceState {
     pub fn new(render: RenderNode<'static>, backlog: &'static Backlog) -> Self {
-        Self { render, backlog, context: Lazy::new() }
+        Self { render, backlog, printer: spin::Once::new(), context: Lazy::new() }
     }
 }
 
@@ -35,6 +40,11 @@ impl Device {
     /// What the kernel says of this GPU: compute units, memory, firmware and more.
     pub fn node(self) -> &'static Node {
         self.0.render.node()
+    }
+
+    /// A compute unit's data cache, if the kernel lists it.
+    pub fn data_cache(self) -> Option<kfd::Cache> {
+        self.0.render.data_cache()
     }
 
     /// Whether the GPU is part of the CPU and shares its memory.
@@ -55,7 +65,45 @@ impl Device {
 
     /// Makes a queue. The first four have a hardware queue each, and further ones share those.
     pub fn queue(self) -> Result<Queue> {
-        Ok(Queue::on(self.context()?.engine_for_queue()?))
+        Ok(Queue::on(self.context()?.engine_for_queue(false)?))
+    }
+
+    /// Makes a queue whose kernels run only on `units` of the GPU's [`units`](Self::units).
+    ///
+    /// Twelve such queues have a hardware queue each. Further ones share those, and then also their units.
+    pub fn queue_on(self, units: Range<u32>) -> Result<Queue> {
+        let (start, end, len) = (units.start as usize, units.end as usize, self.units() as usize);
+        if start >= end || end > len {
+            return Err(Error::OutOfBounds { start, end, len });
+        }
+        if end - start == len {
+            return self.queue();
+        }
+        let (engine, width) = (self.context()?.engine_for_queue(true)?, self.unit_width());
+        engine.allow(units.start * width..units.end * width)?;
+        Ok(Queue::on(engine))
+    }
+
+    /// How many work-groups of the largest kind run side by side. From RDNA on, a unit is two compute units.
+    pub fn units(self) -> u32 {
+        self.node().compute_units / self.unit_width()
+    }
+
+    fn unit_width(self) -> u32 {
+        if self.chip().generation == Generation::Gfx9 { 1 } else { 2 }
+    }
+
+    /// What code must be built for.
+    pub fn target(self) -> Result<Target> {
+        let (chip, driver) = (self.chip(), self.0.render.driver());
+        Ok(Target { chip, xnack: chip.supports_xnack && driver.xnack()?, sramecc: self.node().sramecc() })
+    }
+
+    /// The time on `CLOCK_MONOTONIC_RAW`, read together with the GPU's counter. Each such reading makes later
+    /// [times](crate::Event::times) follow the counter's drift more closely.
+    pub fn sample_clock(self) -> Result<Duration> {
+        let context = self.context()?;
+        context.clock.sample(context.gpu)
     }
 
     /// Loads a code object, or the best entry of an offload bundle.
@@ -83,7 +131,7 @@ impl Device {
             .is_some_and(|first| first.is_understated)
     }
 
-    fn context(self) -> Result<&'static Context> {
+    pub(crate) fn context(self) -> Result<&'static Context> {
         // Another thread may have held the lock when the process forked.
         if self.0.render.driver().is_forked() {
             return Err(kfd::Error::Forked.into());

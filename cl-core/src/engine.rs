@@ -1,5 +1,6 @@
 //! A hardware queue, which any number of [`Queue`](crate::Queue)s share.
 
+use core::ops::Range;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use kfd::Mutex;
@@ -8,8 +9,10 @@ use crate::context::Context;
 use crate::ring::Ring;
 use crate::{Event, Result};
 
-/// Each costs tens of MiB of save area.
-pub(crate) const MAX_ENGINES: usize = 4;
+/// How many engines have the whole GPU. Each costs tens of MiB of save area.
+pub(crate) const MAX_WHOLE_ENGINES: usize = 4;
+/// The others are limited to some compute units.
+pub(crate) const MAX_ENGINES: usize = 16;
 
 /// How many packets of an engine must be complete: a packet's index plus one, so zero asks for nothing.
 pub(crate) type Mark = u64;
@@ -20,11 +23,13 @@ pub(crate) type Marks = [Mark; MAX_ENGINES];
 pub(crate) struct Engine {
     pub context: &'static Context,
     pub number: usize,
-    /// Bit `number` is set, and from bit 8 on it has its context's address, which tells devices apart.
+    /// Bit `number` is set, and from bit 20 on it has its context's address, which tells devices apart.
     pub tag: u64,
     /// Where the `amd_queue_t` is.
     pub address: u64,
     pub is_understated: bool,
+    /// The compute units that it is limited to, if it is.
+    pub units: Option<Mutex<Range<u32>>>,
     /// How many queues use this.
     pub queues: AtomicU32,
     pub ring: Mutex<Ring>,
@@ -33,18 +38,33 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub fn new(context: &'static Context, number: usize) -> Result<Self> {
+    pub fn new(context: &'static Context, number: usize, is_limited: bool) -> Result<Self> {
+        const { assert!(align_of::<Context>() >= 1 << 3) };
         let ring = Ring::new(context, number)?;
         Ok(Self {
             context,
             number,
-            tag: (core::ptr::from_ref(context).addr() as u64) << 8 | 1 << number,
+            tag: (core::ptr::from_ref(context).addr() as u64) << (20 - 3) | 1 << number,
             address: ring.queue.address(),
             is_understated: ring.queue.kernel_queue().has_understated_save_area(),
+            units: is_limited.then(|| Mutex::new(0..0)),
             queues: AtomicU32::new(0),
             ring: Mutex::new(ring),
             reached: AtomicU64::new(0),
         })
+    }
+
+    /// Lets a limited engine use `units`, and those that it has if other queues share it.
+    pub fn allow(&self, mut units: Range<u32>) -> Result<()> {
+        let Some(mut allowed) = self.units.as_ref().map(Mutex::lock) else { return Ok(()) };
+        if self.queues.load(Ordering::Relaxed) > 0 && !allowed.is_empty() {
+            units = units.start.min(allowed.start)..units.end.max(allowed.end);
+        }
+        if *allowed != units {
+            self.ring.lock().queue.kernel_queue().limit_to(units.clone())?;
+            *allowed = units;
+        }
+        Ok(())
     }
 
     /// The event of the packet at `mark`, unless that is complete. The caller holds no ring's lock.

@@ -92,6 +92,9 @@ pub enum Error {
         /// The buffer's length.
         len: usize,
     },
+    /// No map of the buffer gave this address.
+    #[error("the address is not that of a mapping")]
+    NotMapped,
     /// The two sides of a transfer differ in size.
     #[error("the source has {source_bytes} bytes, but the destination has {destination_bytes}")]
     SizeMismatch {
@@ -130,8 +133,14 @@ pub enum LaunchProblem {
     RequiredGroup { required: [u32; 3], given: [usize; 3] },
     #[error("it was built for whole work-groups, and {size:?} is no multiple of {group:?}")]
     UnevenGrid { size: [u32; 3], group: [u32; 3] },
-    #[error("a grid has at most 4294967295 work-items in each dimension, and its ids must fit in 64 bits")]
+    #[error("a grid has at most 4294967295 work-items in each dimension")]
     GridSize,
+    #[error("a grid's offset and size together must fit in 64 bits")]
+    GridOffset,
+    #[error("argument {index} is not set, or its buffer was released")]
+    ArgumentUnset { index: usize },
+    #[error("it calls printf, and Platform::print_to was not called")]
+    NoPrinter,
     #[error("it needs {0}, which BareCL does not provide")]
     Unsupported(&'static str),
 }

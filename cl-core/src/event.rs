@@ -1,5 +1,6 @@
 //! Events: the state of a command, or of something that the program itself completes.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
@@ -10,7 +11,8 @@ use core::time::Duration;
 use hsa_queue::{Monitor, Signal};
 use kfd::{Deadline, Mutex};
 
-use crate::backlog::{Backlog, Deferred};
+use crate::backlog::{Backlog, Waiter};
+use crate::callbacks::{Callback, Kind};
 use crate::context::Context;
 use crate::engine::{Engine, Mark};
 use crate::signal_pool::PooledSignal;
@@ -27,8 +29,8 @@ struct Record {
     signal: Option<PooledSignal>,
     engine: usize,
     mark: AtomicU64,
-    /// Commands that wait for this to leave [`Stage::OnHost`].
-    parked: Mutex<Vec<Deferred>>,
+    /// What waits for this to leave [`Stage::OnHost`].
+    parked: Mutex<Vec<Waiter>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,11 +75,43 @@ impl Event {
         Ok(Duration::new(ticks / counter_hz, (ticks % counter_hz * 1_000_000_000 / counter_hz) as u32))
     }
 
+    /// Waits, and returns the command's start and end on the host's `CLOCK_MONOTONIC_RAW`.
+    pub fn times(&self) -> Result<Range<Duration>> {
+        let (context, ticks) = (self.context().ok_or(Error::NotTimed)?, self.ticks()?);
+        let end = context.clock.host_time(context.gpu, ticks.end)?;
+        Ok(context.clock.host_time(context.gpu, ticks.start)?..end)
+    }
+
+    /// Has `call` called with the outcome once the event is complete, or never will be.
+    ///
+    /// It runs on the library's thread, or without the `std` feature in [`Platform::poll`](crate::Platform::poll).
+    /// It may enqueue and wait, but holds up other callbacks meanwhile.
+    pub fn on_complete(&self, call: impl FnOnce(Result<()>) + Send + 'static) {
+        self.call_back(Kind::Notice, Box::new(call));
+    }
+
+    pub(crate) fn call_back(&self, kind: Kind, call: Box<dyn FnOnce(Result<()>) + Send>) {
+        self.0.backlog.add_callback(Callback { event: self.clone(), kind, call });
+    }
+
+    /// Whether a published command is complete, or never will be.
+    pub(crate) fn is_over(&self) -> bool {
+        self.has_signalled() || self.context().is_some_and(|context| !context.is_usable())
+    }
+
+    /// How an event that is over has ended.
+    pub(crate) fn outcome(&self) -> Result<()> {
+        if self.stage() == Stage::Released && (self.0.signal.is_none() || self.has_signalled()) {
+            return Ok(());
+        }
+        self.context().map_or(Ok(()), Context::check)?;
+        Err(Error::Cancelled)
+    }
+
     pub(crate) fn wait_until(&self, deadline: Deadline) -> Result<()> {
         self.0.backlog.wait_while(&|| self.stage() == Stage::OnHost, deadline)?;
         if self.stage() == Stage::Cancelled {
-            self.context().map_or(Ok(()), Context::check)?;
-            return Err(Error::Cancelled);
+            return self.outcome();
         }
         let Some((engine, mark)) = self.position() else { return Ok(()) };
         let context = engine.context;
@@ -157,15 +191,15 @@ impl Event {
         [Stage::OnHost, Stage::Released, Stage::Cancelled][usize::from(self.0.stage.load(Ordering::Acquire))]
     }
 
-    /// Ends [`Stage::OnHost`], and returns the commands that waited for that. The caller holds the backlog's lock.
-    pub(crate) fn resolve(&self, stage: Stage) -> Vec<Deferred> {
+    /// Ends [`Stage::OnHost`], and returns what waited for that. The caller holds the backlog's lock.
+    pub(crate) fn resolve(&self, stage: Stage) -> Vec<Waiter> {
         self.0.stage.store(stage as u8, Ordering::Release);
         core::mem::take(&mut self.0.parked.lock())
     }
 
-    /// Keeps `command` until this is resolved. The caller holds the backlog's lock.
-    pub(crate) fn park(&self, command: Deferred) {
-        self.0.parked.lock().push(command);
+    /// Keeps `waiter` until this is resolved. The caller holds the backlog's lock.
+    pub(crate) fn park(&self, waiter: Waiter) {
+        self.0.parked.lock().push(waiter);
     }
 
     pub(crate) fn context(&self) -> Option<&'static Context> {

@@ -61,10 +61,12 @@ impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub(crate) fn resolve(&self, rules: &GroupRules) -> Result<Shape, LaunchProblem> {
         let (size, offset) = (widen(self.size, 1), widen(self.offset, 0));
-        let fits =
-            |axis: usize| u32::try_from(size[axis]).is_ok() && offset[axis].checked_add(size[axis]).is_some();
-        if !(fits(0) && fits(1) && fits(2)) {
+        if u32::try_from(size[0] | size[1] | size[2]).is_err() {
             return Err(LaunchProblem::GridSize);
+        }
+        let wraps = |axis: usize| offset[axis].checked_add(size[axis]).is_none();
+        if wraps(0) || wraps(1) || wraps(2) {
+            return Err(LaunchProblem::GridOffset);
         }
         let size = narrow(size);
         let group = match (self.group, rules.required) {

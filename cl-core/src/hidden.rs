@@ -55,15 +55,13 @@ impl Hidden {
         let lists = |kind| kernel.hidden_arguments.iter().any(|argument| argument.kind == kind);
         // Where the compiler cannot see what a kernel calls, as at -O0, it lists every service. Those are null.
         let is_guess = lists(HiddenKind::MultigridSync);
-        for (kind, is_needed, service) in [
-            (HiddenKind::PrintfBuffer, true, "printf"),
-            (HiddenKind::HostcallBuffer, !is_guess, "calls to the host"),
-            (HiddenKind::Heap, !is_guess, "a device heap"),
-            (HiddenKind::DefaultQueue, !is_guess, "device enqueue"),
-        ] {
-            if is_needed && lists(kind) {
-                return Err(LaunchProblem::Unsupported(service));
-            }
+        let services = [
+            (HiddenKind::HostcallBuffer, "calls to the host"),
+            (HiddenKind::Heap, "a device heap"),
+            (HiddenKind::DefaultQueue, "device enqueue"),
+        ];
+        if let Some((_, service)) = services.into_iter().find(|&(kind, _)| !is_guess && lists(kind)) {
+            return Err(LaunchProblem::Unsupported(service));
         }
 
         let mut starts = kernel.hidden_arguments.iter().map(|argument| {
@@ -103,13 +101,14 @@ impl Hidden {
         arguments: NonNull<u8>,
         shape: &Shape,
         dynamic_local_bytes: u32,
+        printf: u64,
         engine: &Engine,
     ) {
         let halves = |[x, y, z]: [u32; 3]| [x as u16, y as u16, z as u16];
         match self {
             Self::None => {}
             Self::Version4(start) => {
-                let block = Version4 { offset: shape.offset, services: [0; 4] };
+                let block = Version4 { offset: shape.offset, services: [printf, 0, 0, 0] };
                 // SAFETY: the block ends at `end`.
                 unsafe { arguments.add(start as usize).cast().write_unaligned(block) };
             }
@@ -121,7 +120,7 @@ impl Hidden {
                     reserved: [0; 2],
                     offset: shape.offset,
                     dimensions: shape.dimensions.into(),
-                    services: [0; 6],
+                    services: [printf, 0, 0, 0, 0, 0],
                     dynamic_local_bytes,
                 };
                 // SAFETY: the block ends before its tail starts.

@@ -13,9 +13,9 @@ use crate::memory::Extent;
 use crate::{Event, Result};
 
 /// The bit of [`Resource::ordered`] that is set while a deferred command uses the resource.
-const DEFERRED: u64 = 0x80;
+const DEFERRED: u64 = 1 << MAX_ENGINES;
 /// The bit that is set while a program's constructors have yet to be enqueued.
-const UNCONSTRUCTED: u64 = 0x40;
+const UNCONSTRUCTED: u64 = DEFERRED << 1;
 const ENGINES: u64 = (1 << MAX_ENGINES) - 1;
 
 /// How a command uses a resource. Each command writes its queue, which is what keeps them in order.
@@ -42,6 +42,8 @@ pub(crate) struct Resource {
     write: AtomicU64,
     deferred: Mutex<DeferredUses>,
     memory: Option<Extent>,
+    /// Whether uses on different queues follow each other. In OpenCL they do not.
+    is_ordering: bool,
 }
 
 /// The deferred commands that a new one may have to follow. Only the backlog's lock holder changes it.
@@ -56,7 +58,12 @@ struct DeferredUses {
 impl Resource {
     /// A resource that nothing has used, and that `engine` is likely to use first.
     pub fn new(engine: &Engine, memory: Option<Extent>) -> Arc<Self> {
+        Self::with_ordering(engine, memory, true)
+    }
+
+    pub fn with_ordering(engine: &Engine, memory: Option<Extent>, is_ordering: bool) -> Arc<Self> {
         Arc::new(Self {
+            is_ordering,
             context: engine.context,
             address: memory.as_ref().map_or(0, Extent::address),
             ordered: AtomicU64::new(engine.tag),
@@ -106,6 +113,7 @@ impl Resource {
     pub fn conflicts(&self, access: Access) -> Marks {
         let write = self.write.load(Ordering::Relaxed);
         core::array::from_fn(|number| match access {
+            _ if !self.is_ordering => 0,
             Access::Write => self.uses[number].load(Ordering::Relaxed),
             Access::Read if write as usize % MAX_ENGINES == number => write / MAX_ENGINES as u64,
             Access::Read => 0,
@@ -127,6 +135,9 @@ impl Resource {
 
     /// Notes a deferred use, which waits for its [`deferred_conflicts`](Self::deferred_conflicts).
     pub fn begin_deferral(&self, event: &Event, access: Access) {
+        if !self.is_ordering {
+            return;
+        }
         let deferred = &mut *self.deferred.lock();
         deferred.count += 1;
         self.ordered.fetch_or(DEFERRED, Ordering::Relaxed);
@@ -143,6 +154,9 @@ impl Resource {
 
     /// Notes that a deferred use was published or cancelled.
     pub fn end_deferral(&self) {
+        if !self.is_ordering {
+            return;
+        }
         let mut deferred = self.deferred.lock();
         deferred.count -= 1;
         if deferred.count == 0 {
@@ -166,7 +180,7 @@ impl Resource {
 impl Drop for Resource {
     fn drop(&mut self) {
         if let Some(memory) = self.memory.take() {
-            memory.free_after(self.context, self.conflicts(Access::Write));
+            memory.free_after(self.context, self.uses.each_mut().map(|mark| *mark.get_mut()));
         }
     }
 }

@@ -4,9 +4,8 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::fmt;
 
-use codeobj::ArgumentKind;
+use codeobj::{ArgumentKind, HiddenKind};
 
-use crate::arguments::Value;
 use crate::grid::GroupRules;
 use crate::heap::GRANULE;
 use crate::hidden::Hidden;
@@ -32,6 +31,9 @@ pub struct Kernel {
     pub(crate) argument_bytes: usize,
     /// Whether the arguments can go in a slot of a ring.
     pub(crate) fits_slot: bool,
+    pub(crate) prints: bool,
+    /// Whether they can, and it does not print.
+    pub(crate) is_plain: bool,
     pub(crate) groups: GroupRules,
     pub(crate) fixed_local_bytes: u32,
     pub(crate) max_local_bytes: u32,
@@ -42,10 +44,10 @@ pub struct Kernel {
 #[derive(Clone, Copy)]
 pub(crate) struct Parameter {
     pub offset: u32,
-    size: u32,
+    pub size: u32,
     /// For local memory.
-    pub alignment: u32,
-    kind: ArgumentKind,
+    alignment: u32,
+    pub kind: ArgumentKind,
 }
 
 impl Kernel {
@@ -60,6 +62,8 @@ impl Kernel {
             alignment: argument.pointee_align,
             kind: argument.kind,
         };
+        let fits_slot = argument_bytes <= ARGUMENT_BYTES && facts.kernarg_align as usize <= GRANULE;
+        let prints = facts.hidden_arguments.iter().any(|argument| argument.kind == HiddenKind::PrintfBuffer);
         let kernel = Self {
             program: program.clone(),
             index,
@@ -67,7 +71,9 @@ impl Kernel {
             parameters: facts.arguments.iter().map(parameter).collect(),
             hidden,
             argument_bytes,
-            fits_slot: argument_bytes <= ARGUMENT_BYTES && facts.kernarg_align as usize <= GRANULE,
+            fits_slot,
+            prints,
+            is_plain: fits_slot && !prints,
             groups: GroupRules {
                 max_items: facts.max_flat_work_group_size,
                 required: facts.required_work_group_size,
@@ -108,24 +114,6 @@ impl Kernel {
         self
     }
 
-    /// Checks the number, the kinds and the sizes of the arguments.
-    #[inline(always)]
-    pub(crate) fn check(&self, values: &[Value]) -> Result<(), LaunchProblem> {
-        if values.len() != self.parameters.len() {
-            return Err(LaunchProblem::ArgumentCount {
-                expected: self.parameters.len(),
-                given: values.len(),
-            });
-        }
-        for (index, (value, parameter)) in values.iter().zip(&self.parameters).enumerate() {
-            let (kind, size) = value.signature();
-            if kind != parameter.kind || size != parameter.size as usize {
-                return Err(parameter.mismatch(index, kind, size));
-            }
-        }
-        Ok(())
-    }
-
     #[cold]
     pub(crate) fn refuse(&self, problem: LaunchProblem) -> Error {
         Error::Launch { kernel: self.name().into(), problem }
@@ -133,6 +121,25 @@ impl Kernel {
 }
 
 impl Parameter {
+    /// Checks that this, the parameter at `index`, takes an argument of that kind and size.
+    #[inline(always)]
+    pub fn check(&self, index: usize, kind: ArgumentKind, size: usize) -> Result<(), LaunchProblem> {
+        if kind == self.kind && size == self.size as usize {
+            Ok(())
+        } else {
+            Err(self.mismatch(index, kind, size))
+        }
+    }
+
+    /// Puts `bytes` of local memory at or behind `end`, moves that on, and returns where they start.
+    #[inline(always)]
+    pub fn place_local(&self, end: &mut u64, bytes: usize) -> u32 {
+        let mask = u64::from(self.alignment) - 1;
+        let start = end.saturating_add(mask) & !mask;
+        *end = start.saturating_add(bytes as u64);
+        start as u32
+    }
+
     #[inline]
     fn mismatch(&self, index: usize, kind: ArgumentKind, size: usize) -> LaunchProblem {
         let name = |kind| match kind {

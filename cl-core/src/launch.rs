@@ -6,26 +6,39 @@ use core::ptr::NonNull;
 
 use hsa_queue::{Dispatch, Packet, Scratch};
 
-use crate::arguments::{Form, Value};
 use crate::command::{Command, Work};
 use crate::engine::Engine;
 use crate::grid::Shape;
 use crate::history::{Access, Resource};
 use crate::{Arguments, Event, Grid, Kernel, LaunchProblem, Queue, Result};
 
+/// A kernel's own arguments, in some form.
+pub(crate) trait Payload {
+    /// Checks them against `kernel`. Their local memory starts at `local_start`, and this returns its end.
+    fn check(&self, kernel: &Kernel, local_start: u64) -> Result<u64, LaunchProblem>;
+
+    fn for_each_use(&self, visit: impl FnMut(&Arc<Resource>, Access));
+
+    /// # Safety
+    ///
+    /// They were checked, and the kernel's `argument_bytes` can be written at `arguments`.
+    unsafe fn write(&self, kernel: &Kernel, local_start: u64, arguments: NonNull<u8>);
+}
+
 /// A launch whose arguments and shape suit its kernel.
-#[derive(Clone, Copy)]
-pub(crate) struct Launch<'a> {
+pub(crate) struct Launch<'a, P: ?Sized> {
     kernel: &'a Kernel,
-    values: &'a [Value<'a>],
+    payload: &'a P,
     shape: Shape,
     /// Where the local memory of the arguments starts.
-    own_local_bytes: u32,
+    local_start: u64,
     local_bytes: u32,
 }
 
 impl Queue {
     /// Runs `kernel` once for each work-item of `grid`, and returns at once unless 1,024 commands are in flight.
+    ///
+    /// What the kernel prints appears before the queue's next command starts, or [`finish`](Self::finish) returns.
     ///
     /// # Safety
     ///
@@ -47,58 +60,37 @@ impl Queue {
         {
             return Ok(event);
         }
-        // SAFETY: as above.
-        unsafe { self.launch_slowly(kernel, grid, arguments.values().as_ref()) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`launch`](Self::launch).
-    #[cold]
-    #[inline(never)]
-    unsafe fn launch_slowly<const N: usize>(
-        &self,
-        kernel: &Kernel,
-        grid: Grid<N>,
-        values: &[Value],
-    ) -> Result<Event> {
-        let launch = Launch::new(kernel, &grid, values).map_err(|problem| kernel.refuse(problem))?;
-        self.engine.context.check()?;
-        // SAFETY: the caller vouches for the kernel, and so for its program's constructors.
-        unsafe {
-            kernel.program.construct(self)?;
-            launch.enqueue(self, Access::Read)
-        }
+        let slowly = || {
+            let values = arguments.values();
+            let launch =
+                Launch::new(kernel, &grid, values.as_ref()).map_err(|problem| kernel.refuse(problem))?;
+            // SAFETY: as above.
+            unsafe { launch.enqueue(self) }
+        };
+        out_of_line(slowly)
     }
 }
 
-impl<'a> Launch<'a> {
+#[cold]
+#[inline(never)]
+fn out_of_line<T>(rare: impl FnOnce() -> T) -> T {
+    rare()
+}
+
+impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     #[inline(always)]
     pub fn new<const N: usize>(
         kernel: &'a Kernel,
         grid: &Grid<N>,
-        values: &'a [Value],
+        payload: &'a P,
     ) -> Result<Self, LaunchProblem> {
-        kernel.check(values)?;
+        let local_start = u64::from(kernel.fixed_local_bytes).saturating_add(grid.extra_local_bytes() as u64);
+        let needed = payload.check(kernel, local_start)?;
         let shape = grid.resolve(&kernel.groups)?;
-        let own_local_bytes =
-            u64::from(kernel.fixed_local_bytes).saturating_add(grid.extra_local_bytes() as u64);
-        let mut needed = own_local_bytes;
-        for (value, parameter) in values.iter().zip(&kernel.parameters) {
-            if let Form::Local(bytes) = value.0 {
-                place_local(&mut needed, bytes, parameter.alignment);
-            }
-        }
         if needed > kernel.max_local_bytes.into() {
             return Err(LaunchProblem::LocalMemory { needed, limit: kernel.max_local_bytes });
         }
-        Ok(Self {
-            kernel,
-            values,
-            shape,
-            own_local_bytes: own_local_bytes as u32,
-            local_bytes: needed as u32,
-        })
+        Ok(Self { kernel, payload, shape, local_start, local_bytes: needed as u32 })
     }
 
     /// Publishes the launch if it needs nothing but its place in the ring.
@@ -107,9 +99,9 @@ impl<'a> Launch<'a> {
     ///
     /// As for [`Queue::launch`].
     #[inline(always)]
-    unsafe fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
+    pub unsafe fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
         let (engine, kernel) = (queue.engine, self.kernel);
-        let mut is_in_order = kernel.fits_slot && !self.shape.is_empty() && engine.context.is_usable();
+        let mut is_in_order = kernel.is_plain && !self.shape.is_empty() && engine.context.is_usable();
         self.for_each_use(queue, Access::Read, |resource, access| {
             is_in_order = is_in_order && resource.is_in_order(engine, access);
         });
@@ -124,7 +116,7 @@ impl<'a> Launch<'a> {
         // SAFETY: the arguments fit in the slot, whose last packet is complete. The ring is open, everything
         // that the launch uses is in order there, and is kept until the mark. The caller vouches for the kernel.
         let (mark, event) = unsafe {
-            self.write_arguments(arguments, engine);
+            self.write_arguments(arguments, engine, 0);
             ring.publish(Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)))
         };
         self.for_each_use(queue, Access::Read, |resource, access| {
@@ -133,16 +125,43 @@ impl<'a> Launch<'a> {
         Some(event)
     }
 
-    /// Enqueues the launch, whatever it needs. `code` says how it counts as using its program.
+    /// Enqueues the launch, with all that it needs before and behind it.
     ///
     /// # Safety
     ///
     /// As for [`Queue::launch`].
-    pub unsafe fn enqueue(&self, queue: &Queue, code: Access) -> Result<Event> {
+    pub unsafe fn enqueue(&self, queue: &Queue) -> Result<Event> {
+        let (context, kernel) = (queue.engine.context, self.kernel);
+        context.check()?;
+        // SAFETY: the caller vouches for the kernel, and so for its program's constructors.
+        unsafe { kernel.program.construct(queue) }?;
+        // SAFETY: as the caller vouches.
+        let alone =
+            |printf: Option<&Arc<Resource>>| unsafe { self.enqueue_alone(queue, Access::Read, printf) };
+        if !kernel.prints {
+            return alone(None);
+        }
+        let printer =
+            context.device.0.printer.get().ok_or_else(|| kernel.refuse(LaunchProblem::NoPrinter))?;
+        printer.around(queue, &kernel.program, &|buffer| alone(Some(buffer)))
+    }
+
+    /// Enqueues the launch's own command. `code` says how it counts as using its program.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::launch`].
+    pub unsafe fn enqueue_alone(
+        &self,
+        queue: &Queue,
+        code: Access,
+        printf: Option<&Arc<Resource>>,
+    ) -> Result<Event> {
         let (engine, kernel) = (queue.engine, self.kernel);
         let context = engine.context;
         let mut uses = vec![];
         self.for_each_use(queue, code, |resource, access| uses.push((resource.clone(), access)));
+        uses.extend(printf.map(|buffer| (buffer.clone(), Access::Write)));
         if self.shape.is_empty() {
             // SAFETY: a marker touches nothing.
             return unsafe { Command::new(engine, Work::Marker, uses) }.enqueue();
@@ -153,8 +172,10 @@ impl<'a> Launch<'a> {
             engine.ring.lock().reserve_scratch(scratch);
         }
 
+        let printf = printf.map_or(0, |buffer| buffer.address);
         // SAFETY: the slice has `argument_bytes`.
-        let write = |bytes: &mut [u8]| unsafe { self.write_arguments(NonNull::from(bytes).cast(), engine) };
+        let write =
+            |bytes: &mut [u8]| unsafe { self.write_arguments(NonNull::from(bytes).cast(), engine, printf) };
         let work = if kernel.fits_slot {
             let mut arguments = vec![0; kernel.argument_bytes];
             write(&mut arguments);
@@ -179,11 +200,7 @@ impl<'a> Launch<'a> {
     fn for_each_use(&self, queue: &Queue, code: Access, mut visit: impl FnMut(&Arc<Resource>, Access)) {
         visit(&queue.order, Access::Write);
         visit(&self.kernel.code, code);
-        for value in self.values {
-            if let Some((resource, access)) = value.resource() {
-                visit(resource, access);
-            }
-        }
+        self.payload.for_each_use(visit);
     }
 
     #[inline(always)]
@@ -203,34 +220,12 @@ impl<'a> Launch<'a> {
     ///
     /// The kernel's `argument_bytes` can be written at `arguments`.
     #[inline(always)]
-    unsafe fn write_arguments(&self, arguments: NonNull<u8>, engine: &Engine) {
-        let mut local_end = self.own_local_bytes.into();
-        for (value, parameter) in self.values.iter().zip(&self.kernel.parameters) {
-            // SAFETY: the parameter lies within the arguments, and the value has its size.
-            let put = |bytes: &[u8]| unsafe {
-                arguments
-                    .add(parameter.offset as usize)
-                    .copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len());
-            };
-            match value.0 {
-                Form::Bytes(bytes) => put(bytes),
-                Form::Pointer(address, _) => put(&address.to_le_bytes()),
-                Form::Local(bytes) => {
-                    put(&(place_local(&mut local_end, bytes, parameter.alignment) as u32).to_le_bytes())
-                }
-            }
-        }
+    unsafe fn write_arguments(&self, arguments: NonNull<u8>, engine: &Engine, printf: u64) {
         let dynamic_local_bytes = self.local_bytes - self.kernel.fixed_local_bytes;
-        // SAFETY: `argument_bytes` covers the hidden arguments.
-        unsafe { self.kernel.hidden.write(arguments, &self.shape, dynamic_local_bytes, engine) };
+        // SAFETY: `new` checked the payload, and `argument_bytes` covers the hidden arguments.
+        unsafe {
+            self.payload.write(self.kernel, self.local_start, arguments);
+            self.kernel.hidden.write(arguments, &self.shape, dynamic_local_bytes, printf, engine);
+        }
     }
-}
-
-/// Puts `bytes` of local memory at or behind `end`, moves that on, and returns where they start.
-#[inline(always)]
-fn place_local(end: &mut u64, bytes: usize, alignment: u32) -> u64 {
-    let mask = u64::from(alignment) - 1;
-    let start = end.saturating_add(mask) & !mask;
-    *end = start.saturating_add(bytes as u64);
-    start
 }

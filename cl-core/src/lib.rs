@@ -26,8 +26,12 @@ extern crate std;
 
 mod arguments;
 mod backlog;
+#[cfg(feature = "opencl")]
+mod boxes;
 mod buffer;
 mod builtin;
+mod callbacks;
+mod clock;
 mod command;
 pub mod compiler;
 mod context;
@@ -44,7 +48,10 @@ mod kernel;
 mod launch;
 mod lazy;
 mod memory;
+#[cfg(feature = "opencl")]
+pub mod opencl;
 mod platform;
+mod printf;
 mod program;
 mod queue;
 mod ring;
@@ -61,5 +68,6 @@ pub use event::{Event, UserEvent};
 pub use grid::Grid;
 pub use kernel::Kernel;
 pub use platform::Platform;
+pub use printf::PRINTF_BUFFER_BYTES;
 pub use program::Program;
 pub use queue::Queue;

@@ -8,6 +8,7 @@ use kfd::{Driver, System};
 
 use crate::backlog::Backlog;
 use crate::device::DeviceState;
+use crate::printf::Printer;
 use crate::{Device, Error, Result, UserEvent};
 
 /// All the GPUs of a process. It lasts until the process ends, as the kernel's state behind it does.
@@ -46,8 +47,15 @@ impl Platform {
         UserEvent::new(self.backlog)
     }
 
-    /// Sends the GPUs whatever waited for them on the host and need no longer. Waits do this too, and with
-    /// the `std` feature a thread does.
+    /// Says where the text of kernels' `printf` goes. Only the first call counts, and without one they cannot print.
+    pub fn print_to(self, sink: fn(&[u8])) {
+        for device in self.devices.iter().flatten() {
+            device.printer.call_once(|| Printer::new(sink));
+        }
+    }
+
+    /// Sends the GPUs whatever waited for them on the host and need no longer, and runs the callbacks that are
+    /// due. With the `std` feature a thread does both, and without it waits do the first.
     pub fn poll(self) {
         self.backlog.poll();
     }

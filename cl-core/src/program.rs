@@ -8,6 +8,7 @@ use core::fmt::{self, Write};
 use codeobj::{CodeObject, Contents, KernelRole};
 use kfd::{Mutex, Usage};
 
+use crate::arguments::Value;
 use crate::command::{Command, Work};
 use crate::context::Context;
 use crate::history::{Access, Resource};
@@ -130,11 +131,11 @@ impl Program {
         while let Some(facts) = self.kernels().get(*constructed) {
             if facts.role == KernelRole::Init {
                 let kernel = Kernel::new(self, *constructed)?;
-                let launch =
-                    Launch::new(&kernel, &Grid::from(1), &[]).map_err(|problem| kernel.refuse(problem))?;
+                let launch = Launch::<[Value]>::new(&kernel, &Grid::from(1), &[])
+                    .map_err(|problem| kernel.refuse(problem))?;
                 // They get a queue of their own, where no user event can cancel them.
                 // SAFETY: as the caller vouches.
-                unsafe { launch.enqueue(&Queue::on(queue.engine), Access::Write) }?;
+                unsafe { launch.enqueue_alone(&Queue::on(queue.engine), Access::Write, None) }?;
             }
             *constructed += 1;
         }
@@ -144,6 +145,10 @@ impl Program {
 
     pub(crate) fn code(&self) -> &Arc<Resource> {
         &self.0.code
+    }
+
+    pub(crate) fn printf_formats(&self) -> &[codeobj::PrintfFormat] {
+        self.0.contents.printf_formats()
     }
 
     pub(crate) fn version(&self) -> u32 {

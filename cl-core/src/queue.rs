@@ -1,5 +1,6 @@
 //! An in-order queue of commands. Launches are in `launch.rs`, and transfers in `transfer.rs`.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec;
 use core::fmt;
@@ -8,10 +9,11 @@ use core::time::Duration;
 
 use kfd::Deadline;
 
+use crate::callbacks::Kind;
 use crate::command::{Command, Work};
 use crate::engine::Engine;
 use crate::history::{Access, Resource};
-use crate::{Device, Event, Result};
+use crate::{Device, Error, Event, Result};
 
 /// Runs commands on one device, each after the one before. Threads can share it.
 ///
@@ -52,9 +54,32 @@ impl Queue {
     }
 
     fn finish_by(&self, deadline: Deadline) -> Result<()> {
-        self.order.pending_uses()?.iter().try_for_each(|event| event.wait_until(deadline))?;
+        let mut outcome = Ok(());
+        for event in self.order.pending_uses()? {
+            match event.wait_until(deadline) {
+                // Commands before a cancelled one may still be running.
+                Err(Error::Cancelled) => outcome = Err(Error::Cancelled),
+                other => other?,
+            }
+        }
         self.engine.context.allocator.sweep(self.engine.context);
-        Ok(())
+        outcome
+    }
+
+    /// Runs `work` on the host, after the commands so far and before later ones. It gets a queue of its own.
+    /// This returns the events of its start and its end.
+    pub(crate) fn run_on_host(
+        &self,
+        work: impl FnOnce(&Queue) -> Result<()> + Send + 'static,
+    ) -> Result<[Event; 2]> {
+        let (engine, done) = (self.engine, self.device().user_event());
+        let (start, end) = (self.wait_for([])?, self.wait_for([done.event()])?);
+        let task = move |turn: Result<()>| match turn.and_then(|()| work(&Queue::on(engine))) {
+            Ok(()) => done.complete(),
+            Err(error) => engine.context.fail_unobserved(&error),
+        };
+        start.call_back(Kind::Task, Box::new(task));
+        Ok([start, end])
     }
 
     /// A command that does nothing, in this queue's order.

@@ -15,7 +15,7 @@ use crate::stream::Stream;
 use crate::{Buffer, Element, Error, Event, Queue, Result, View, ViewMut};
 
 /// Up to this, a transfer is staged whole and copied by a kernel, in the queue's order and with no wait.
-const SMALL_TRANSFER_BYTES: usize = 256 << 10;
+pub(crate) const SMALL_TRANSFER_BYTES: usize = 256 << 10;
 
 impl Queue {
     /// Makes a buffer that holds `data`.
@@ -58,7 +58,7 @@ impl Queue {
     /// `from` has been read when this returns. For more than 256 KiB that means waiting for those commands,
     /// unless they wait on the host themselves.
     pub fn write<'a, T: Element + 'a>(&self, to: impl Into<ViewMut<'a, T>>, from: &[T]) -> Result<()> {
-        self.write_bytes(to.into().0.bytes(), from.as_bytes())
+        self.write_bytes(to.into().0.bytes(), from.as_bytes()).map(drop)
     }
 
     /// Copies `from` into `to`, which has the same length.
@@ -92,20 +92,22 @@ impl Queue {
         Ok(())
     }
 
-    fn write_bytes(&self, to: View<u8>, from: &[u8]) -> Result<()> {
+    /// Returns the copy, if that may still run.
+    pub(crate) fn write_bytes(&self, to: View<u8>, from: &[u8]) -> Result<Option<Event>> {
         same_size(to.len(), from.len())?;
         if from.len() > SMALL_TRANSFER_BYTES {
             let turn = self.turn_of(to, Access::Write)?;
             // Behind a user event, waiting could be for ever.
             if turn.stage() != Stage::OnHost {
                 turn.wait()?;
-                return Stream::new(self, from.len())?.write(to, from);
+                return Stream::new(self, from.len())?.write(to, from).map(|()| None);
             }
         }
         self.write_staged(ViewMut(to), |bytes| {
             bytes.copy_from_slice(from);
             Ok(())
         })
+        .map(Some)
     }
 
     /// Has `produce` write all of `to`'s new bytes to host memory, and enqueues their copy.
@@ -113,9 +115,9 @@ impl Queue {
         &self,
         to: ViewMut<u8>,
         produce: impl FnOnce(&mut [u8]) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Event> {
         let len = to.0.len();
-        self.copy_bytes(to, View::new(&self.stage(len, produce)?, 0, len)).map(drop)
+        self.copy_bytes(to, View::new(&self.stage(len, produce)?, 0, len))
     }
 
     /// Makes `len` bytes of host memory for the GPU to read, and has `produce` write them.

@@ -86,10 +86,18 @@ impl<'g> Monitor<'g> {
     pub fn give_up(&self, cause: Error) -> Error {
         let first = *self.loss.lock().get_or_insert(cause);
         if !self.is_lost.swap(true, Ordering::Relaxed) {
+            self.wake();
+        }
+        first
+    }
+
+    /// Makes the threads in [`wait_until`](Self::wait_until) ask again, after the CPU has changed the answer.
+    pub fn wake(&self) {
+        // A thread that is about to sleep finds the round changed, and one that sleeps gets the event.
+        if self.round.fetch_add(NEXT_ROUND, Ordering::SeqCst) & HAS_SLEEPER != 0 {
             // If this fails, sleepers still wake within their bound.
             let _ = self.event.set();
         }
-        first
     }
 
     /// Makes a pending signal's completion wake this monitor's sleepers.
@@ -172,7 +180,8 @@ impl<'g> Monitor<'g> {
         if let Ok(Some(exception)) = outcome {
             self.give_up(exception.into());
         }
-        if self.round.swap(round.wrapping_add(NEXT_ROUND), Ordering::SeqCst) & HAS_FOLLOWERS != 0 {
+        let next = |round: u32| round.wrapping_add(NEXT_ROUND) & !(HAS_SLEEPER | HAS_FOLLOWERS);
+        if self.round.update(Ordering::SeqCst, Ordering::SeqCst, next) & HAS_FOLLOWERS != 0 {
             // If this fails, followers still wake within their bound.
             let _ = futex::wake(&self.round, futex::Flags::PRIVATE, i32::MAX as u32);
         }

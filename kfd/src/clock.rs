@@ -8,7 +8,16 @@ use crate::{Error, Gpu, uapi};
 
 /// The time on the host's monotonic clock.
 pub fn now() -> Duration {
-    let time = clock_gettime(ClockId::Monotonic);
+    read(ClockId::Monotonic)
+}
+
+/// The time on `CLOCK_MONOTONIC_RAW`, with which the kernel pairs the GPU's counter.
+pub fn raw_now() -> Duration {
+    read(ClockId::MonotonicRaw)
+}
+
+fn read(clock: ClockId) -> Duration {
+    let time = clock_gettime(clock);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 

@@ -67,6 +67,11 @@ impl<'d> RenderNode<'d> {
         self.counter_hz
     }
 
+    /// A compute unit's data cache, if the kernel lists it.
+    pub fn data_cache(&self) -> Option<crate::Cache> {
+        crate::Cache::first_of(self.driver.system, self.node)
+    }
+
     /// Whether the GPU is part of the CPU and shares its memory.
     pub fn is_apu(&self) -> bool {
         self.is_apu

@@ -33,7 +33,7 @@ mod system;
 mod topology;
 pub mod uapi;
 
-pub use clock::{ClockSample, Deadline, now};
+pub use clock::{ClockSample, Deadline, now, raw_now};
 pub use driver::{Driver, Version};
 pub use error::Error;
 pub use event::{Event, Exception, Mailbox, Watch};
@@ -43,7 +43,7 @@ pub use memory::{HostMemory, Memory, Usage};
 pub use queue::{Doorbell, ErrorReporting, Queue, QueueBuffers};
 pub use save_area::SaveArea;
 pub use system::{Access, Advice, Errno, Fd, MapFlags, MapRequest, ProtFlags, System};
-pub use topology::{MAX_GPUS, Node, Topology};
+pub use topology::{Cache, MAX_GPUS, Node, Topology};
 
 /// A lock that sleeps on a futex, for anything held across a system call or a wait.
 pub type Mutex<T> = rustix_futex_sync::Mutex<T>;

@@ -2,6 +2,7 @@
 
 use core::arch::asm;
 use core::mem::ManuallyDrop;
+use core::ops::Range;
 use core::ptr::{self, NonNull};
 
 use zerocopy::IntoBytes;
@@ -225,6 +226,25 @@ impl<'g> Queue<'g> {
     /// Puts the queue back on the GPU, whose firmware then reads the control page afresh.
     pub fn resume(&self) -> Result<(), Error> {
         self.set_share(uapi::MAX_QUEUE_PERCENTAGE)
+    }
+
+    /// Keeps the queue's waves to `compute_units`, which Linux spreads evenly over the shader engines. From
+    /// gfx10 on, both ends must be even.
+    pub fn limit_to(&self, compute_units: Range<u32>) -> Result<(), Error> {
+        // Linux reads at most this many bits.
+        let mut mask = [0u32; 1024 / 32];
+        for (index, word) in (0..).zip(&mut mask) {
+            *word = (0..32)
+                .filter(|bit| compute_units.contains(&(32 * index + bit)))
+                .fold(0, |word, bit| word | 1 << bit);
+        }
+        let request = uapi::SetCuMask {
+            queue_id: self.id,
+            num_cu_mask: self.gpu.node().compute_units.next_multiple_of(32).min(1024),
+            cu_mask_ptr: mask.as_ptr().expose_provenance() as u64,
+        };
+        // SAFETY: the kernel reads at most the mask.
+        unsafe { self.gpu.driver().ioctl(request) }.map(drop)
     }
 
     fn set_share(&self, queue_percentage: u32) -> Result<(), Error> {

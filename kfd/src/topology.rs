@@ -77,6 +77,27 @@ impl Node {
     }
 }
 
+/// One of a GPU's caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cache {
+    /// Its size.
+    pub bytes: u64,
+    /// The size of a line, which older kernels leave at zero.
+    pub line_bytes: u32,
+}
+
+impl Cache {
+    /// The first that the kernel lists for `node`: a compute unit's data cache.
+    pub(crate) fn first_of(system: &dyn System, node: &Node) -> Option<Self> {
+        let mut sysfs = Sysfs::new(system);
+        let text = sysfs.read(format_args!("{ROOT}/nodes/{}/caches/0/properties", node.index)).ok()?;
+        Some(Self {
+            bytes: u64::from(property::<u32>(text, "size")?) << 10,
+            line_bytes: property(text, "cache_line_size")?,
+        })
+    }
+}
+
 /// The machine's GPUs.
 #[derive(Clone, Debug, Default)]
 pub struct Topology {

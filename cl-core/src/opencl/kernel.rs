@@ -1,0 +1,269 @@
+//! A kernel with its arguments, and its launch.
+
+use alloc::boxed::Box;
+use alloc::sync::{Arc, Weak};
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ptr::{self, NonNull};
+
+use codeobj::ArgumentKind;
+use zerocopy::IntoBytes;
+
+use super::{Event, Memory, Queue};
+use crate::arguments::{Form, Value};
+use crate::history::{Access, Resource};
+use crate::kernel::Parameter;
+use crate::launch::{Launch, Payload};
+use crate::{Grid, LaunchProblem, Result};
+
+/// Arguments are copied this much at a time. A kernel's room for them is a multiple of it.
+type Chunk = [u64; 4];
+
+/// One kernel on each device that it was built for, and its arguments.
+#[derive(Clone)]
+pub struct Kernel {
+    /// The first device's, which the image is laid out for.
+    first: crate::Kernel,
+    variants: Box<[Option<crate::Kernel>]>,
+    slots: Box<[Slot]>,
+    /// The arguments as the kernel reads them. Addresses are right only in a context of one GPU.
+    image: Box<[Chunk]>,
+    /// One for each pointer. OpenCL does not let a kernel keep its buffers alive.
+    buffers: Box<[Option<Weak<Memory>>]>,
+    /// The end of the arguments' local memory.
+    local_end: u64,
+    /// How many arguments are not set, and one more if there are several devices. At zero the image is ready.
+    unready: usize,
+}
+
+#[derive(Clone)]
+struct Slot {
+    parameter: Parameter,
+    is_set: bool,
+    /// The place in `buffers`, or the bytes of local memory.
+    detail: usize,
+}
+
+impl Kernel {
+    pub(super) fn new(variants: Box<[Option<crate::Kernel>]>) -> Option<Self> {
+        let first = variants.iter().flatten().next()?.clone();
+        let signature = |kernel: &crate::Kernel| {
+            kernel.parameters.iter().map(|parameter| (parameter.kind, parameter.size)).collect::<Vec<_>>()
+        };
+        if variants.iter().flatten().any(|other| signature(other) != signature(&first)) {
+            return None;
+        }
+        let mut pointers = 0;
+        let slot = |&parameter: &Parameter| {
+            let is_pointer = parameter.kind == ArgumentKind::GlobalBuffer;
+            pointers += usize::from(is_pointer);
+            Slot { parameter, is_set: false, detail: if is_pointer { pointers - 1 } else { 0 } }
+        };
+        let slots: Box<[_]> = first.parameters.iter().map(slot).collect();
+        let end =
+            first.parameters.iter().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
+        Some(Self {
+            image: vec![Chunk::default(); (end as usize).div_ceil(size_of::<Chunk>())].into(),
+            buffers: vec![None; pointers].into(),
+            local_end: first.fixed_local_bytes.into(),
+            unready: slots.len() + usize::from(variants.len() > 1),
+            first,
+            variants,
+            slots,
+        })
+    }
+
+    /// The kernel on one of the context's devices, if it was built for that.
+    #[inline]
+    pub fn on(&self, device: usize) -> Option<&crate::Kernel> {
+        self.variants[device].as_ref()
+    }
+
+    /// What holds on every device: the name, the arguments and the attributes.
+    pub fn facts(&self) -> &codeobj::Kernel {
+        self.first.facts()
+    }
+
+    /// The kind and the size of an argument, if there is one at `index`.
+    #[inline(always)]
+    pub fn parameter(&self, index: usize) -> Option<(ArgumentKind, usize)> {
+        self.slots.get(index).map(|slot| (slot.parameter.kind, slot.parameter.size as usize))
+    }
+
+    /// The local memory that the arguments so far add to a work-group, with their padding.
+    pub fn argument_local_bytes(&self) -> u64 {
+        self.local_end - u64::from(self.first.fixed_local_bytes)
+    }
+
+    /// Sets an argument that is passed by value, and has that size.
+    #[inline(always)]
+    pub fn set_bytes(&mut self, index: usize, bytes: &[u8]) {
+        let offset = self.begin_set(index, ArgumentKind::ByValue, bytes.len());
+        let place = &mut self.image.as_mut_bytes()[offset..][..bytes.len()];
+        // The usual sizes become single moves.
+        match bytes.len() {
+            4 => place[..4].copy_from_slice(&bytes[..4]),
+            8 => place[..8].copy_from_slice(&bytes[..8]),
+            _ => place.copy_from_slice(bytes),
+        }
+    }
+
+    /// Sets a pointer to a buffer of the kernel's context, or to null.
+    #[inline(always)]
+    pub fn set_buffer(&mut self, index: usize, memory: Option<&Arc<Memory>>) {
+        let offset = self.begin_set(index, ArgumentKind::GlobalBuffer, size_of::<u64>());
+        let address = memory.and_then(|memory| memory.only_copy.as_ref()).map_or(0, |(_, address)| *address);
+        // SAFETY: `new` made room for every parameter, and a place for every pointer.
+        unsafe {
+            self.image.as_mut_ptr().byte_add(offset).cast::<u64>().write_unaligned(address);
+            *self.buffers.get_unchecked_mut(self.slots[index].detail) = memory.map(Arc::downgrade);
+        }
+    }
+
+    /// Sets the size of a `local` argument.
+    pub fn set_local(&mut self, index: usize, bytes: usize) {
+        self.begin_set(index, ArgumentKind::DynamicSharedPointer, size_of::<u32>());
+        self.slots[index].detail = bytes;
+        self.local_end = self.first.fixed_local_bytes.into();
+        for Slot { parameter, detail, .. } in &self.slots {
+            if parameter.kind == ArgumentKind::DynamicSharedPointer {
+                let start = parameter.place_local(&mut self.local_end, *detail);
+                self.image.as_mut_bytes()[parameter.offset as usize..][..4].copy_from_slice(start.as_bytes());
+            }
+        }
+    }
+
+    /// Notes that an argument is set, and returns its offset.
+    #[inline(always)]
+    fn begin_set(&mut self, index: usize, kind: ArgumentKind, size: usize) -> usize {
+        let slot = &mut self.slots[index];
+        assert!(
+            slot.parameter.kind == kind
+                && (kind != ArgumentKind::ByValue || slot.parameter.size as usize == size)
+        );
+        if !slot.is_set {
+            core::hint::cold_path();
+            slot.is_set = true;
+            self.unready -= 1;
+        }
+        slot.parameter.offset as usize
+    }
+
+    /// Each pointer's buffer, kept alive.
+    fn hold_buffers(&self) -> Result<Vec<Option<Arc<Memory>>>, LaunchProblem> {
+        let mut held = Vec::new();
+        for (index, slot) in self.slots.iter().enumerate() {
+            let unset = LaunchProblem::ArgumentUnset { index };
+            if !slot.is_set {
+                return Err(unset);
+            }
+            if slot.parameter.kind == ArgumentKind::GlobalBuffer {
+                held.push(
+                    self.buffers[slot.detail]
+                        .as_ref()
+                        .map(|buffer| buffer.upgrade().ok_or(unset))
+                        .transpose()?,
+                );
+            }
+        }
+        Ok(held)
+    }
+}
+
+/// The image of a kernel whose buffers no other thread releases.
+struct Ready<'a>(&'a Kernel);
+
+impl Payload for Ready<'_> {
+    #[inline(always)]
+    fn check(&self, _: &crate::Kernel, _: u64) -> Result<u64, LaunchProblem> {
+        let is_ready =
+            self.0.unready == 0 && self.0.buffers.iter().flatten().all(|buffer| buffer.strong_count() > 0);
+        // The slow path finds out which argument it is.
+        if is_ready { Ok(self.0.local_end) } else { Err(LaunchProblem::ArgumentUnset { index: 0 }) }
+    }
+
+    #[inline(always)]
+    fn for_each_use(&self, mut visit: impl FnMut(&Arc<Resource>, Access)) {
+        for buffer in self.0.buffers.iter().flatten() {
+            // SAFETY: `check` found the buffer alive, and the context has one device, so one copy.
+            visit(unsafe { &(*buffer.as_ptr()).only_copy.as_ref().unwrap_unchecked().0 }, Access::Read);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, _: &crate::Kernel, _: u64, arguments: NonNull<u8>) {
+        // SAFETY: the kernel's room is a whole number of chunks, and covers the image.
+        unsafe {
+            match &*self.0.image {
+                [only] => arguments.cast().write_unaligned(*only),
+                image => {
+                    ptr::copy_nonoverlapping(image.as_ptr().cast(), arguments.as_ptr(), size_of_val(image))
+                }
+            }
+        }
+    }
+}
+
+impl Queue {
+    /// Publishes a launch if it is valid, has nothing to wait for, and needs nothing but its place in the ring.
+    /// Otherwise it does nothing.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch), and no other thread releases one of the kernel's buffers meanwhile.
+    #[inline(always)]
+    pub unsafe fn launch_in_order<const N: usize>(
+        &self,
+        kernel: &Kernel,
+        grid: &Grid<N>,
+    ) -> Option<crate::Event> {
+        // SAFETY: as the caller vouches.
+        unsafe { Launch::new(&kernel.first, grid, &Ready(kernel)).ok()?.publish_in_order(&self.main) }
+    }
+
+    /// Launches a kernel of this queue's context, which was built for its device.
+    ///
+    /// # Safety
+    ///
+    /// The kernel stays within its buffers, its program's variables and its stack.
+    pub unsafe fn launch<const N: usize>(
+        &self,
+        kernel: &Kernel,
+        grid: &Grid<N>,
+        waits: &[&Event],
+    ) -> Result<Event> {
+        let variant = kernel.on(self.device).expect("the kernel was built for the device");
+        let held = kernel.hold_buffers().map_err(|problem| variant.refuse(problem))?;
+        let (mut values, mut uses) = (Vec::new(), Vec::new());
+        for (Slot { parameter, detail, .. }, facts) in kernel.slots.iter().zip(&variant.facts().arguments) {
+            values.push(Value(match parameter.kind {
+                ArgumentKind::DynamicSharedPointer => Form::Local(*detail),
+                ArgumentKind::GlobalBuffer => match &held[*detail] {
+                    Some(memory) => {
+                        let only_reads = memory.is_read_only
+                            || facts.actual_access == Some(codeobj::Access::ReadOnly)
+                            || facts.address_space == Some(codeobj::AddressSpace::Constant);
+                        uses.push((&**memory, 0..memory.size(), !only_reads));
+                        let view = memory.view(self.gpu)?;
+                        Form::Pointer(view.address, Some((view.resource, Access::Read)))
+                    }
+                    None => Form::Pointer(0, None),
+                },
+                _ => Form::Bytes(
+                    &kernel.image.as_bytes()[parameter.offset as usize..][..parameter.size as usize],
+                ),
+            }));
+        }
+        let launch = Launch::new(variant, grid, &values[..]).map_err(|problem| variant.refuse(problem))?;
+        self.submit(waits, &uses, |queue| {
+            // SAFETY: as the caller vouches.
+            let event = match unsafe { launch.publish_in_order(queue) } {
+                Some(event) => event,
+                // SAFETY: as above.
+                None => unsafe { launch.enqueue(queue) }?,
+            };
+            // OpenCL has the text printed by the time that the command is complete.
+            Ok(if variant.prints { Event::spanning([event, queue.wait_for([])?]) } else { event.into() })
+        })
+    }
+}

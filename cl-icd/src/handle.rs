@@ -1,0 +1,177 @@
+//! The objects behind OpenCL's handles. A handle is an `Arc`, whose count is the reference count.
+
+use std::ops::Deref;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::cl_int;
+
+use crate::abi::Answer;
+use crate::dispatch::DISPATCH;
+use crate::status::{Result, status};
+
+/// A type of object.
+pub trait Kind: Send + Sync + 'static {
+    /// The error for a bad handle of this type. It also tells the types apart.
+    const INVALID: cl_int;
+
+    /// Whether retaining and releasing do nothing.
+    fn is_permanent(&self) -> bool {
+        false
+    }
+}
+
+#[repr(C)]
+pub struct Object<T> {
+    header: Header,
+    value: T,
+}
+
+/// The loader expects its table first, in the objects of every vendor.
+#[repr(C)]
+struct Header {
+    dispatch: &'static cl_icd_dispatch,
+    /// [`Kind::INVALID`], or zero once the object is gone.
+    kind: AtomicI32,
+}
+
+// SAFETY: the table never changes, and the entries that are raw pointers are null.
+unsafe impl Send for Header {}
+// SAFETY: as above.
+unsafe impl Sync for Header {}
+
+impl Drop for Header {
+    fn drop(&mut self) {
+        // SAFETY: it is this value's own field. The store must survive the free that follows it.
+        unsafe { self.kind.as_ptr().write_volatile(0) };
+    }
+}
+
+/// A reference that one object holds to another.
+pub type Held<T> = Arc<Object<T>>;
+
+/// What a program passes for an object: null, or a handle that some OpenCL call gave it and that it still holds.
+#[repr(transparent)]
+pub struct Handle<T>(*const Object<T>);
+
+// SAFETY: objects are `Send` and `Sync`.
+unsafe impl<T: Kind> Send for Handle<T> {}
+
+impl<T: Kind> Object<T> {
+    pub fn new(value: T) -> Held<T> {
+        Arc::new(Self { header: Header { dispatch: &DISPATCH.0, kind: AtomicI32::new(T::INVALID) }, value })
+    }
+
+    /// The handle, with no reference of its own.
+    pub fn handle(&self) -> Handle<T> {
+        Handle(self)
+    }
+
+    pub fn hold(&self) -> Held<T> {
+        let object = self.in_arc();
+        // SAFETY: every object lives in an `Arc`, and this takes a count of its own.
+        unsafe {
+            Arc::increment_strong_count(object);
+            Arc::from_raw(object)
+        }
+    }
+
+    pub fn reference_count(&self) -> Answer {
+        Answer::uint(if self.is_permanent() { 1 } else { Arc::strong_count(&self.hold()) as u32 - 1 })
+    }
+
+    /// A pointer that may reach the counts in front of the object.
+    fn in_arc(&self) -> *const Self {
+        ptr::with_exposed_provenance(ptr::from_ref(self).addr())
+    }
+}
+
+impl<T> Deref for Object<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> PartialEq for Object<T> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+impl<T: Kind> Handle<T> {
+    /// Makes an object, and gives the program its first reference.
+    pub fn new(value: T) -> Self {
+        Self::from(Object::new(value))
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// The object, which the program keeps alive during its call.
+    #[inline]
+    pub fn get<'a>(self) -> Result<&'a Object<T>> {
+        // SAFETY: a handle of any vendor and type starts with a table. Only one with ours is read further.
+        unsafe {
+            let header = self.0.cast::<Header>();
+            let is_ours =
+                !header.is_null() && ptr::eq(header.cast::<*const cl_icd_dispatch>().read(), &DISPATCH.0);
+            if is_ours && (*header).kind.load(Ordering::Relaxed) == T::INVALID {
+                Ok(&*self.0)
+            } else {
+                Err(T::INVALID)
+            }
+        }
+    }
+
+    pub fn address(self) -> usize {
+        self.0.addr()
+    }
+
+    pub fn answer(self) -> Answer {
+        Answer::size(self.address())
+    }
+}
+
+impl<T> From<Held<T>> for Handle<T> {
+    fn from(held: Held<T>) -> Self {
+        let object = Arc::into_raw(held);
+        object.expose_provenance();
+        Self(object)
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Default for Handle<T> {
+    fn default() -> Self {
+        Self(ptr::null())
+    }
+}
+
+pub extern "C" fn retain<T: Kind>(handle: Handle<T>) -> cl_int {
+    status(|| handle.get().map(|object| std::mem::forget((!object.is_permanent()).then(|| object.hold()))))
+}
+
+pub extern "C" fn release<T: Kind>(handle: Handle<T>) -> cl_int {
+    status(|| {
+        if !handle.get()?.is_permanent() {
+            // SAFETY: the program gives up one of its references.
+            unsafe { Arc::decrement_strong_count(handle.0) };
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,139 @@
+//! Setting arguments and launching: the calls that programs make most.
+
+use cl_core::Grid;
+use codeobj::ArgumentKind;
+use opencl_sys::*;
+
+use crate::abi::{In, Out};
+use crate::buffer::Buffer;
+use crate::event::Event;
+use crate::handle::{Handle, Object};
+use crate::kernel::Kernel;
+use crate::queue::{Events, Queue};
+use crate::status::{Result, require, status};
+
+pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
+    status(|| {
+        let (kernel, index) = (kernel.get()?, index as usize);
+        // SAFETY: OpenCL forbids other calls on the kernel during this one.
+        let core = unsafe { &mut *kernel.core.get() };
+        match core.parameter(index).ok_or(CL_INVALID_ARG_INDEX)? {
+            (ArgumentKind::GlobalBuffer, _) => {
+                require(size == size_of::<cl_mem>(), CL_INVALID_ARG_SIZE)?;
+                let handle = value.cast::<Handle<Buffer>>().read().filter(|handle| !handle.is_null());
+                let buffer = handle.map(Handle::get).transpose()?;
+                require(
+                    buffer.is_none_or(|buffer| *buffer.context == *kernel.context),
+                    CL_INVALID_MEM_OBJECT,
+                )?;
+                core.set_buffer(index, buffer.map(|buffer| &buffer.core));
+            }
+            (ArgumentKind::ByValue, expected) => {
+                require(size == expected, CL_INVALID_ARG_SIZE)?;
+                core.set_bytes(index, value.slice(size).ok_or(CL_INVALID_ARG_VALUE)?);
+            }
+            (ArgumentKind::DynamicSharedPointer, _) => {
+                require(value.is_null(), CL_INVALID_ARG_VALUE)?;
+                require(size > 0, CL_INVALID_ARG_SIZE)?;
+                core.set_local(index, size);
+            }
+            // No such object can exist.
+            (ArgumentKind::Image | ArgumentKind::Pipe, _) => return Err(CL_INVALID_MEM_OBJECT),
+            (ArgumentKind::Sampler, _) => return Err(CL_INVALID_SAMPLER),
+            (ArgumentKind::Queue, _) => return Err(CL_INVALID_DEVICE_QUEUE),
+        }
+        Ok(())
+    })
+}
+
+pub extern "C" fn range(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    size: In<usize>,
+    group: In<usize>,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    status(|| {
+        let (queue, kernel) = checked(queue, kernel)?;
+        let (sizes, events) = (Sizes { offset, size, group }, Events(count, list, out));
+        match dimensions {
+            1 => launch::<1>(queue, kernel, sizes, events),
+            2 => launch::<2>(queue, kernel, sizes, events),
+            3 => launch::<3>(queue, kernel, sizes, events),
+            _ => Err(CL_INVALID_WORK_DIMENSION),
+        }
+    })
+}
+
+pub extern "C" fn task(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    status(|| {
+        let (queue, kernel) = checked(queue, kernel)?;
+        launch_slowly(CL_COMMAND_TASK, queue, kernel, &Grid::new([1]).group([1]), Events(count, list, out))
+    })
+}
+
+#[inline(always)]
+fn checked<'a>(queue: Handle<Queue>, kernel: Handle<Kernel>) -> Result<(&'a Object<Queue>, &'a Kernel)> {
+    let (queue, kernel) = (queue.get()?, kernel.get()?);
+    require(*queue.context == *kernel.context, CL_INVALID_CONTEXT)?;
+    Ok((queue, kernel))
+}
+
+#[derive(Clone, Copy)]
+struct Sizes {
+    offset: In<usize>,
+    size: In<usize>,
+    group: In<usize>,
+}
+
+impl Sizes {
+    #[inline(always)]
+    fn grid<const N: usize>(self) -> Grid<N> {
+        let read = |sizes: In<usize>| sizes.cast::<[usize; N]>().read();
+        let grid = Grid::new(read(self.size).unwrap_or([0; N])).offset(read(self.offset).unwrap_or([0; N]));
+        read(self.group).map_or(grid, |group| grid.group(group))
+    }
+}
+
+#[inline(always)]
+fn launch<const N: usize>(queue: &Object<Queue>, kernel: &Kernel, sizes: Sizes, events: Events) -> Result {
+    if events.0 == 0 && events.1.is_null() {
+        // SAFETY: the program answers for its kernel, and may not release a buffer that a call is using.
+        let launch = || unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>()) };
+        let queued = (!events.2.is_null()).then(|| queue.core.now());
+        if let Some(event) = launch() {
+            if let Some(queued) = queued {
+                queue.give_out(
+                    CL_COMMAND_NDRANGE_KERNEL,
+                    cl_core::opencl::Event::new(queued, event),
+                    &events.2,
+                );
+            }
+            return Ok(());
+        }
+    }
+    launch_slowly(CL_COMMAND_NDRANGE_KERNEL, queue, kernel, &sizes.grid::<N>(), events)
+}
+
+#[inline(never)]
+fn launch_slowly<const N: usize>(
+    command_type: cl_command_type,
+    queue: &Object<Queue>,
+    kernel: &Kernel,
+    grid: &Grid<N>,
+    events: Events,
+) -> Result {
+    kernel.core().on(queue.device).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
+    // SAFETY: the program answers for its kernel.
+    queue.command(command_type, events, |waits| unsafe { queue.core.launch(kernel.core(), grid, waits) })
+}

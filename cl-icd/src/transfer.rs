@@ -1,0 +1,288 @@
+//! The commands that read, write, copy, fill, map and migrate buffers.
+
+use std::ptr::NonNull;
+
+use cl_core::opencl::{HostMemory, Mapping, Placement, Region};
+use opencl_sys::*;
+
+use crate::abi::{In, Out};
+use crate::buffer::Buffer;
+use crate::event::Event;
+use crate::handle::{Handle, Object};
+use crate::queue::{Events, Queue};
+use crate::status::{Result, created, require, status};
+
+/// The largest of OpenCL's types.
+const MAX_PATTERN_BYTES: usize = 128;
+
+/// One side of a transfer, as the program states it.
+enum Side {
+    Offset(usize),
+    /// An origin, a row pitch and a slice pitch. A pitch of zero leaves no gap.
+    Box(In<[usize; 3]>, usize, usize),
+}
+
+impl Side {
+    /// Where `region` lies, which must be within `size` bytes.
+    fn place(self, region @ [width, rows, _]: Region, size: usize) -> Result<Placement> {
+        let place = || match self {
+            Self::Offset(offset) => Some(Placement::packed(offset, region)),
+            Self::Box(origin, row_pitch, slice_pitch) => {
+                let ([x, y, z], row_pitch) = (origin.read()?, if row_pitch == 0 { width } else { row_pitch });
+                let least = rows.checked_mul(row_pitch)?;
+                let slice_pitch = if slice_pitch == 0 { least } else { slice_pitch };
+                let offset =
+                    z.checked_mul(slice_pitch)?.checked_add(y.checked_mul(row_pitch)?)?.checked_add(x)?;
+                let is_valid =
+                    row_pitch >= width && slice_pitch >= least && slice_pitch.is_multiple_of(row_pitch);
+                is_valid.then_some(Placement { offset, row_pitch, slice_pitch })
+            }
+        };
+        require(!region.contains(&0), CL_INVALID_VALUE)?;
+        place().filter(|place| place.end(region).is_some_and(|end| end <= size)).ok_or(CL_INVALID_VALUE)
+    }
+}
+
+fn buffer_of<'a>(queue: &Queue, buffer: Handle<Buffer>) -> Result<&'a Object<Buffer>> {
+    let buffer = buffer.get()?;
+    require(buffer.context == queue.context, CL_INVALID_CONTEXT).map(|()| buffer)
+}
+
+fn with_host(
+    command_type: cl_command_type,
+    queue: Handle<Queue>,
+    (buffer, side): (Handle<Buffer>, Side),
+    (host, host_side): (Option<NonNull<u8>>, Side),
+    region: Option<Region>,
+    blocking: cl_bool,
+    events: Events,
+) -> cl_int {
+    status(|| {
+        let queue = queue.get()?;
+        let (buffer, region) = (buffer_of(queue, buffer)?, region.ok_or(CL_INVALID_VALUE)?);
+        let place = side.place(region, buffer.core.size())?;
+        let host = HostMemory {
+            base: host.ok_or(CL_INVALID_VALUE)?,
+            place: host_side.place(region, isize::MAX as usize)?,
+        };
+        if matches!(command_type, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT) {
+            buffer.check_host_read()?;
+            // SAFETY: the program leaves its memory to the command until that is complete.
+            queue.command(command_type, events, |waits| unsafe {
+                queue.core.read(&buffer.core, place, host, region, blocking != 0, waits)
+            })
+        } else {
+            buffer.check_host_write()?;
+            // SAFETY: as above.
+            queue.command(command_type, events, |waits| unsafe {
+                queue.core.write(&buffer.core, place, host, region, blocking != 0, waits)
+            })
+        }
+    })
+}
+
+/// Reads or writes, as `COMMAND` says.
+pub extern "C" fn linear<const COMMAND: cl_command_type>(
+    queue: Handle<Queue>,
+    buffer: Handle<Buffer>,
+    blocking: cl_bool,
+    offset: usize,
+    size: usize,
+    host: Option<NonNull<u8>>,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    let (buffer, host) = ((buffer, Side::Offset(offset)), (host, Side::Offset(0)));
+    with_host(COMMAND, queue, buffer, host, Some([size, 1, 1]), blocking, Events(count, list, out))
+}
+
+/// Reads or writes a box, as `COMMAND` says.
+pub extern "C" fn rectangular<const COMMAND: cl_command_type>(
+    queue: Handle<Queue>,
+    buffer: Handle<Buffer>,
+    blocking: cl_bool,
+    origin: In<[usize; 3]>,
+    host_origin: In<[usize; 3]>,
+    region: In<Region>,
+    row_pitch: usize,
+    slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    host: Option<NonNull<u8>>,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    let buffer = (buffer, Side::Box(origin, row_pitch, slice_pitch));
+    let host = (host, Side::Box(host_origin, host_row_pitch, host_slice_pitch));
+    with_host(COMMAND, queue, buffer, host, region.read(), blocking, Events(count, list, out))
+}
+
+fn between_buffers(
+    command_type: cl_command_type,
+    queue: Handle<Queue>,
+    (from, from_side): (Handle<Buffer>, Side),
+    (to, to_side): (Handle<Buffer>, Side),
+    region: Option<Region>,
+    events: Events,
+) -> cl_int {
+    status(|| {
+        let queue = queue.get()?;
+        let (from, to) = (&buffer_of(queue, from)?.core, &buffer_of(queue, to)?.core);
+        let region = region.ok_or(CL_INVALID_VALUE)?;
+        let (from_place, to_place) =
+            (from_side.place(region, from.size())?, to_side.place(region, to.size())?);
+        if from.shares_storage(to) {
+            let shares_pitch =
+                from_place.row_pitch == to_place.row_pitch || from_place.slice_pitch == to_place.slice_pitch;
+            require(shares_pitch || !std::sync::Arc::ptr_eq(from, to), CL_INVALID_VALUE)?;
+            let [from, to] = [(from, from_place), (to, to_place)]
+                .map(|(buffer, place)| Placement { offset: buffer.offset() + place.offset, ..place });
+            require(!from.overlaps(to, region), CL_MEM_COPY_OVERLAP)?;
+        }
+        queue.command(command_type, events, |waits| {
+            queue.core.copy(to, to_place, from, from_place, region, waits)
+        })
+    })
+}
+
+pub extern "C" fn copy(
+    queue: Handle<Queue>,
+    from: Handle<Buffer>,
+    to: Handle<Buffer>,
+    from_offset: usize,
+    to_offset: usize,
+    size: usize,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    let (from, to) = ((from, Side::Offset(from_offset)), (to, Side::Offset(to_offset)));
+    between_buffers(CL_COMMAND_COPY_BUFFER, queue, from, to, Some([size, 1, 1]), Events(count, list, out))
+}
+
+pub extern "C" fn copy_rectangle(
+    queue: Handle<Queue>,
+    from: Handle<Buffer>,
+    to: Handle<Buffer>,
+    from_origin: In<[usize; 3]>,
+    to_origin: In<[usize; 3]>,
+    region: In<Region>,
+    from_row_pitch: usize,
+    from_slice_pitch: usize,
+    to_row_pitch: usize,
+    to_slice_pitch: usize,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    let from = (from, Side::Box(from_origin, from_row_pitch, from_slice_pitch));
+    let to = (to, Side::Box(to_origin, to_row_pitch, to_slice_pitch));
+    between_buffers(CL_COMMAND_COPY_BUFFER_RECT, queue, from, to, region.read(), Events(count, list, out))
+}
+
+pub extern "C" fn fill(
+    queue: Handle<Queue>,
+    buffer: Handle<Buffer>,
+    pattern: In<u8>,
+    period: usize,
+    offset: usize,
+    size: usize,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    status(|| {
+        let queue = queue.get()?;
+        let buffer = &buffer_of(queue, buffer)?.core;
+        let is_whole =
+            period.is_power_of_two() && period <= MAX_PATTERN_BYTES && (offset | size).is_multiple_of(period);
+        let end = offset
+            .checked_add(size)
+            .filter(|&end| is_whole && end <= buffer.size())
+            .ok_or(CL_INVALID_VALUE)?;
+        let pattern = pattern.slice(period).ok_or(CL_INVALID_VALUE)?;
+        queue.command(CL_COMMAND_FILL_BUFFER, Events(count, list, out), |waits| {
+            queue.core.fill(buffer, offset..end, pattern, waits)
+        })
+    })
+}
+
+pub extern "C" fn map(
+    queue: Handle<Queue>,
+    buffer: Handle<Buffer>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+    code: Out<cl_int>,
+) -> Option<NonNull<u8>> {
+    created(code, || {
+        let queue = queue.get()?;
+        let (buffer, discards) = (buffer_of(queue, buffer)?, flags == CL_MAP_WRITE_INVALIDATE_REGION);
+        require(discards || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0, CL_INVALID_VALUE)?;
+        // No flag at all is taken as all that the buffer allows.
+        let is_write = if flags == 0 { buffer.check_host_write().is_ok() } else { flags != CL_MAP_READ };
+        let mapping = Mapping { range: buffer.range(offset, size)?, is_write };
+        if flags & CL_MAP_READ != 0 || !is_write {
+            buffer.check_host_read()?;
+        }
+        if is_write {
+            buffer.check_host_write()?;
+        }
+        let mut pointer = None;
+        queue.command(CL_COMMAND_MAP_BUFFER, Events(count, list, out), |waits| {
+            let (start, event) = queue.core.map(&buffer.core, mapping, discards, blocking != 0, waits)?;
+            pointer = Some(start);
+            Ok(event)
+        })?;
+        Ok(pointer)
+    })
+}
+
+pub extern "C" fn unmap(
+    queue: Handle<Queue>,
+    buffer: Handle<Buffer>,
+    pointer: *const u8,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    status(|| {
+        let queue = queue.get()?;
+        let buffer = &buffer_of(queue, buffer)?.core;
+        queue.command(CL_COMMAND_UNMAP_MEM_OBJECT, Events(count, list, out), |waits| {
+            queue.core.unmap(buffer, pointer, waits)
+        })
+    })
+}
+
+pub extern "C" fn migrate(
+    queue: Handle<Queue>,
+    buffer_count: cl_uint,
+    buffers: In<Handle<Buffer>>,
+    flags: cl_mem_migration_flags,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    status(|| {
+        let queue = queue.get()?;
+        let buffers = buffers.list(buffer_count).filter(|_| buffer_count > 0).ok_or(CL_INVALID_VALUE)?;
+        let buffers =
+            buffers.iter().map(|&buffer| Ok(&*buffer_of(queue, buffer)?.core)).collect::<Result<Vec<_>>>()?;
+        require(
+            flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
+            CL_INVALID_VALUE,
+        )?;
+        // The host holds no copy, and undefined contents need no move.
+        let moved = if flags == 0 { &buffers[..] } else { &[] };
+        queue.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, Events(count, list, out), |waits| {
+            queue.core.migrate(moved, waits)
+        })
+    })
+}
