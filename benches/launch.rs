@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::os::unix::process::parent_id;
 use std::process::{Command, ExitCode};
+use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
@@ -14,6 +15,8 @@ use barecl::{Buffer, Kernel, Platform, Queue};
 use codeobj::CodeObject;
 use hsa_queue::{AqlQueue, Dispatch, Monitor, Packet, Signal, Signals};
 use kfd::{Deadline, Driver, Usage};
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{CL_DEVICE_TYPE_GPU, CL_MEM_COPY_HOST_PTR, cl_command_queue, cl_kernel, cl_mem};
 use testkit::DeviceCode;
 
 /// Few enough that a ring never fills, and enough batches to go round it.
@@ -34,8 +37,11 @@ struct Case {
 
 type Around<'a> = dyn FnMut(&mut dyn FnMut()) + 'a;
 
-const CASES: [Case; 2] =
-    [Case { name: "raw", limit: 66.0, run: raw }, Case { name: "cl-core", limit: 300.0, run: core }];
+const CASES: [Case; 3] = [
+    Case { name: "raw", limit: 66.0, run: raw },
+    Case { name: "cl-core", limit: 300.0, run: core },
+    Case { name: "OpenCL", limit: 380.0, run: opencl },
+];
 
 fn machine() -> &'static softgpu::Machine {
     Box::leak(Box::new(softgpu::Machine::new("gfx1100".parse().unwrap())))
@@ -107,6 +113,52 @@ fn core(batches: usize, around: &mut Around) {
     assert_eq!(queue.download(&y).unwrap(), [(batches * BATCH) as u32; 64]);
 }
 
+/// Calls an entry point as the loader does, through the table that its first argument starts with.
+macro_rules! call {
+    ($name:ident($handle:expr $(, $argument:expr)*)) => {
+        (**$handle.cast::<*const cl_icd_dispatch>()).$name.unwrap_unchecked()($handle $(, $argument)*)
+    };
+}
+
+/// Both arguments are set each time. The loader's own few instructions are not counted.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn counted_opencl(queue: cl_command_queue, kernel: cl_kernel, buffers: &[cl_mem; 2]) {
+    for _ in 0..BATCH {
+        // SAFETY: the handles are live, and each work-item touches its own element of each buffer.
+        let statuses = unsafe {
+            call!(clSetKernelArg(kernel, 0, 8, (&raw const buffers[0]).cast()))
+                | call!(clSetKernelArg(kernel, 1, 8, (&raw const buffers[1]).cast()))
+                | call!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &64, null(), 0, null(), null_mut()))
+        };
+        assert!(statuses == 0);
+    }
+}
+
+fn opencl(batches: usize, around: &mut Around) {
+    let (mut platform, mut device, mut numbers) = (null_mut(), null_mut(), [1u32; 64]);
+    let (source, host) = (&mut ADD.as_ptr().cast(), numbers.as_mut_ptr().cast());
+    // SAFETY: the calls are as OpenCL specifies, and one that fails gives a null handle, which the next faults on.
+    unsafe {
+        barecl_icd::clIcdGetPlatformIDsKHR(1, &mut platform, null_mut());
+        assert_eq!(call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &mut device, null_mut())), 0);
+        let create_context = (**platform.cast::<*const cl_icd_dispatch>()).clCreateContext.unwrap();
+        let context = create_context(null(), 1, &device, None, null_mut(), null_mut());
+        let queue = call!(clCreateCommandQueueWithProperties(context, device, null(), null_mut()));
+        let program = call!(clCreateProgramWithSource(context, 1, source, &ADD.len(), null_mut()));
+        assert_eq!(call!(clBuildProgram(program, 0, null(), null(), None, null_mut())), 0);
+        let kernel = call!(clCreateKernel(program, c"add".as_ptr(), null_mut()));
+        let buffers =
+            [(); 2].map(|()| call!(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 256, host, null_mut())));
+        for _ in 0..batches {
+            around(&mut || counted_opencl(queue, kernel, &buffers));
+            call!(clFinish(queue));
+        }
+        call!(clEnqueueReadBuffer(queue, buffers[1], 1, 0, 256, host, 0, null(), null_mut()));
+    }
+    assert_eq!(numbers, [1 + (batches * BATCH) as u32; 64]);
+}
+
 /// Runs this program's counted batches under `tool`, and returns the report that `output` makes it write.
 fn report(case: &Case, tool: &mut Command, output: &str) -> String {
     let report = tempfile::NamedTempFile::new().unwrap();
@@ -147,6 +199,8 @@ fn time(case: &Case) -> (Duration, u64) {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { env::set_var(barecl::SOFTGPU_VARIABLE, "gfx1100") };
     if let Some(name) = env::args().skip_while(|argument| argument != "--count").nth(1) {
         (CASES.iter().find(|case| case.name == name).unwrap().run)(COUNTED_BATCHES, &mut |batch| {
             black_box(parent_id());

@@ -148,7 +148,7 @@ pub extern "C" fn set_property(
         let queue = queue.get()?;
         require(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE)?;
         old.set(queue.flags);
-        require(queue.flags & flags == if enable != 0 { flags } else { 0 }, CL_INVALID_QUEUE_PROPERTIES)
+        require(queue.flags & flags == if enable != 0 { flags } else { 0 }, CL_INVALID_OPERATION)
     })
 }
 

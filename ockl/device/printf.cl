@@ -17,5 +17,8 @@ global char *__printf_alloc(uint bytes) {
         if (bytes > buffer->room - start) return 0;
     } while (!__opencl_atomic_compare_exchange_strong(used, &start, start + bytes, memory_order_relaxed,
                                                       memory_order_relaxed, memory_scope_device));
-    return buffer->records + start;
+    // LLVM leaves out the word that ends a string whose length is a multiple of four.
+    global uint *record = (global uint *)(buffer->records + start);
+    for (uint word = 0; word < bytes / 4; word++) record[word] = 0;
+    return (global char *)record;
 }

@@ -24,6 +24,10 @@ impl Device {
         self.units.end - self.units.start
     }
 
+    pub(super) fn contains(&self, part: &Self) -> bool {
+        self.gpu == part.gpu && self.units.start <= part.units.start && part.units.end <= self.units.end
+    }
+
     /// Parts with these many units each, unless one is empty or they are too many.
     pub fn partition(&self, counts: impl IntoIterator<Item = u32>) -> Option<Vec<Self>> {
         let mut next = self.units.start;

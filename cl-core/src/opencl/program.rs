@@ -194,7 +194,15 @@ impl Program {
                 build.binary = self.build_for(device).binary.filter(|_| self.source.is_none());
                 outcome = outcome.and(Err(failure));
             }
-            let _old = core::mem::replace(&mut self.builds.lock()[device], build);
+            // What is built for a device serves its sub-devices too.
+            let whole = &self.context.devices[device];
+            for (place, (part, own)) in
+                self.context.devices.iter().zip(self.builds.lock().iter_mut()).enumerate()
+            {
+                if place == device || whole.contains(part) && !devices.contains(&place) {
+                    *own = build.clone();
+                }
+            }
         }
         outcome
     }
