@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use cl_core::Result;
+use cl_core::{Built, Error, Program, Result};
 
 use crate::Backend;
 
@@ -12,6 +12,17 @@ use crate::Backend;
 pub struct Device {
     device: cl_core::Device,
     is_software: bool,
+}
+
+/// The types of GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceType {
+    /// Either of the others.
+    Any,
+    /// One with memory of its own.
+    Card,
+    /// One that is part of the CPU.
+    Apu,
 }
 
 impl Device {
@@ -32,6 +43,29 @@ impl Device {
         platform.first_device()?;
         let usable = platform.devices().filter_map(|device| device.ok()?.supported().ok());
         Ok(usable.map(|device| Self { device, is_software }).collect())
+    }
+
+    /// The GPU at `index` among [`all`](Self::all) those of one type.
+    pub fn choose(device_type: DeviceType, index: usize) -> Result<Self> {
+        let (kind, is_apu) = match device_type {
+            DeviceType::Any => ("GPU", None),
+            DeviceType::Card => ("card", Some(false)),
+            DeviceType::Apu => ("APU", Some(true)),
+        };
+        let mut devices = Self::all()?;
+        devices.retain(|device| is_apu.is_none_or(|is_apu| is_apu == device.is_apu()));
+        devices.get(index).copied().ok_or(Error::NoSuchDevice { kind, index, count: devices.len() })
+    }
+
+    /// Builds OpenCL C with the options of `clBuildProgram`, and loads it. A failure's message is the build log.
+    pub fn build(self, source: impl AsRef<[u8]>, options: &str) -> Result<Program> {
+        self.load(&self.compile(source, options)?.binary)
+    }
+
+    /// Like [`build`](Self::build), but returns the warnings, and a binary to store and to
+    /// [`load`](cl_core::Device::load).
+    pub fn compile(self, source: impl AsRef<[u8]>, options: &str) -> Result<Built> {
+        Ok(crate::compiler()?.build(self.target()?, source.as_ref(), options)?)
     }
 
     /// Whether this is a software GPU, whose times say nothing of a real one's.

@@ -18,8 +18,14 @@
 //! This crate is [`cl_core`] plus the choice between the machine's GPUs and software ones.
 
 mod backend;
+mod clang;
 mod device;
+#[cfg(feature = "pictures")]
+mod picture;
 
 pub use backend::{Backend, SOFTGPU_VARIABLE};
 pub use cl_core::{self, *};
-pub use device::Device;
+pub use clang::compiler;
+pub use device::{Device, DeviceType};
+#[cfg(feature = "pictures")]
+pub use picture::{Picture, PictureError};

@@ -57,6 +57,16 @@ impl Device {
         self.0.render.counter_hz()
     }
 
+    /// Whether OpenCL C has this extension or optional feature here, such as `cl_khr_fp64` or `__opencl_c_pipes`.
+    pub fn supports(self, name: &str) -> bool {
+        ockl::EXTENSIONS.iter().chain(ockl::FEATURES).any(|capability| capability.name == name)
+    }
+
+    /// Whether this version of OpenCL C is whole here.
+    pub fn supports_language(self, major: u32, minor: u32) -> bool {
+        ockl::LANGUAGE_VERSIONS.contains(&[major, minor, 0])
+    }
+
     /// This device, if BareCL can run kernels on its chip.
     pub fn supported(self) -> Result<Self> {
         hsa_queue::check_supported(self.chip())?;

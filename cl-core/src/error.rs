@@ -18,6 +18,19 @@ pub enum Error {
     /// The code object is damaged, or not for this GPU.
     #[error(transparent)]
     CodeObject(#[from] codeobj::Error),
+    /// OpenCL C did not build. The message is the build log.
+    #[error(transparent)]
+    Build(#[from] crate::BuildError),
+    /// The machine has GPUs, but not the one asked for.
+    #[error("there is no {kind} number {index}, as the machine has {count}")]
+    NoSuchDevice {
+        /// What was asked for.
+        kind: &'static str,
+        /// Which of those, from zero.
+        index: usize,
+        /// How many there are.
+        count: usize,
+    },
     /// The device does no more work for this process.
     #[error("the device is lost: {cause} (firmware {firmware:#x}, SDMA firmware {sdma_firmware:#x})")]
     DeviceLost {

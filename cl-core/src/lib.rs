@@ -67,6 +67,7 @@ pub use error::{Error, LaunchProblem, Result};
 pub use event::{Event, UserEvent};
 pub use grid::Grid;
 pub use kernel::Kernel;
+pub use kfd::raw_now as now;
 pub use platform::Platform;
 pub use printf::PRINTF_BUFFER_BYTES;
 pub use program::Program;

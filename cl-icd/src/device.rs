@@ -47,10 +47,9 @@ pub extern "C" fn partition(
         require(units > 1, CL_INVALID_VALUE)?;
         let parts = match partition[..] {
             [CL_DEVICE_PARTITION_EQUALLY, each, 0] if each > 0 => {
-                let each = u32::try_from(each)
-                    .ok()
-                    .filter(|&each| each < units)
-                    .ok_or(CL_DEVICE_PARTITION_FAILED)?;
+                let each = u32::try_from(each).ok().filter(|&each| each <= units);
+                let each = each.ok_or(CL_INVALID_DEVICE_PARTITION_COUNT)?;
+                require(each < units, CL_DEVICE_PARTITION_FAILED)?;
                 parent.core.partition((0..units / each).map(|_| each))
             }
             [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ .., 0] if !counts.is_empty() => {

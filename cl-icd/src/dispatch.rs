@@ -106,7 +106,6 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clRetainCommandQueue: of1(retain::<Queue>),
     clReleaseCommandQueue: of1(release::<Queue>),
     clGetCommandQueueInfo: of5(queue::info),
-    clSetCommandQueueProperty: of4(queue::set_property),
     clFlush: of1(queue::flush),
     clFinish: of1(queue::finish),
     clEnqueueMarker: of2(queue::marker),
@@ -191,6 +190,8 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clEnqueueCopyImageToBuffer: ignoring(NO_QUEUE_FEATURE),
     clEnqueueCopyBufferToImage: ignoring(NO_QUEUE_FEATURE),
     clEnqueueFillImage: ignoring(NO_QUEUE_FEATURE),
+    // OpenCL 1.1 removed this as unsafe with threads.
+    clSetCommandQueueProperty: ignoring(NO_QUEUE_FEATURE),
     clEnqueueNativeKernel: ignoring(NO_QUEUE_FEATURE),
     clEnqueueSVMFree: ignoring(NO_QUEUE_FEATURE),
     clEnqueueSVMMemcpy: ignoring(NO_QUEUE_FEATURE),

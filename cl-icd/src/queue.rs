@@ -137,21 +137,6 @@ pub extern "C" fn info(
     })
 }
 
-/// OpenCL 1.1 removed this as unsafe with threads, so it takes only requests that change nothing.
-pub extern "C" fn set_property(
-    queue: Handle<Queue>,
-    flags: cl_command_queue_properties,
-    enable: cl_bool,
-    old: Out<cl_command_queue_properties>,
-) -> cl_int {
-    status(|| {
-        let queue = queue.get()?;
-        require(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE)?;
-        old.set(queue.flags);
-        require(queue.flags & flags == if enable != 0 { flags } else { 0 }, CL_INVALID_OPERATION)
-    })
-}
-
 /// Commands are submitted as they are enqueued.
 pub extern "C" fn flush(queue: Handle<Queue>) -> cl_int {
     status(|| queue.get().map(drop))
