@@ -48,7 +48,9 @@ fn a_build_gives_its_warnings_and_its_errors() {
 #[test]
 fn a_kernel_on_some_units_prints_is_timed_and_calls_back() {
     let device = choose(DeviceType::Card, 1).unwrap();
-    let source = r#"kernel void k(int n) { printf("%s %v2d\n", "four", (int2)(n, -n)); }"#;
+    let source = r#"kernel void k(int n) { 
+        printf("%s %v2d [%s] %s %s %d %s\n", "four", (int2)(n, -n), "", "fives", "and four", 0, "last");
+    }"#;
     let (queue, kernel) = (device.queue_on(1..3).unwrap(), device.build(source, "").unwrap().kernel("k"));
     let before = device.sample_clock().unwrap();
     // SAFETY: the kernel only prints.
@@ -57,7 +59,7 @@ fn a_kernel_on_some_units_prints_is_timed_and_calls_back() {
     event.on_complete(move |outcome| sender.send(outcome).unwrap());
     assert_eq!(outcomes.recv_timeout(Duration::from_secs(120)), Ok(Ok(())));
     queue.finish().unwrap();
-    assert_eq!(*PRINTED.lock().unwrap(), b"four 7,-7\n");
+    assert_eq!(*PRINTED.lock().unwrap(), b"four 7,-7 [] fives and four 0 last\n");
     let times = event.times().unwrap();
     assert!(before <= times.start && times.start <= times.end && times.end <= barecl::now(), "{times:?}");
     assert!(matches!(device.queue_on(0..1000), Err(Error::OutOfBounds { .. })));

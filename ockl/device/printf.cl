@@ -5,6 +5,7 @@ typedef struct {
     char records[];
 } Buffer;
 
+#define UNWRITTEN 0x9d3f6ac1u
 #define HIDDEN_PRINTF_BUFFER (CODE_OBJECT_VERSION == 4 ? 3 : 9)
 
 // Room for a record, or null if there is none. A refusal takes nothing, so the records have no gaps.
@@ -17,8 +18,8 @@ global char *__printf_alloc(uint bytes) {
         if (bytes > buffer->room - start) return 0;
     } while (!__opencl_atomic_compare_exchange_strong(used, &start, start + bytes, memory_order_relaxed,
                                                       memory_order_relaxed, memory_scope_device));
-    // LLVM leaves out the word that ends a string whose length is a multiple of four.
+    // LLVM 22 can ask for more than it stores, and the host must see where the stores end.
     global uint *record = (global uint *)(buffer->records + start);
-    for (uint word = 0; word < bytes / 4; word++) record[word] = 0;
+    for (uint word = 0; word < bytes / 4; word++) record[word] = UNWRITTEN;
     return (global char *)record;
 }

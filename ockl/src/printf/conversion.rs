@@ -36,8 +36,12 @@ impl<'a> Conversion<'a> {
         Some(Self { flags, width, precision, elements, bits, letter })
     }
 
+    pub fn is_string(&self) -> bool {
+        self.letter == b's'
+    }
+
     pub fn print(&self, argument: &[u8], out: &mut Vec<u8>) {
-        if self.letter == b's' {
+        if self.is_string() {
             let text = argument.split(|&byte| byte == 0).next().unwrap_or_default();
             return self.pad("", &text[..text.len().min(self.precision.unwrap_or(usize::MAX))], false, out);
         }

@@ -15,6 +15,9 @@ use conversion::Conversion;
 /// The bytes at the start of a buffer that hold no record.
 pub const HEADER_BYTES: usize = 8;
 
+/// What `device/printf.cl` fills a record with before the arguments are stored.
+const UNWRITTEN: [u8; 4] = 0x9d3f_6ac1_u32.to_le_bytes();
+
 /// Writes the `header` of an empty buffer of `buffer_bytes`. The rest of the buffer can hold anything.
 ///
 /// # Panics
@@ -40,29 +43,57 @@ pub fn format(buffer: &[u8], formats: &[PrintfFormat], out: &mut Vec<u8>) {
 fn format_record(records: &mut &[u8], formats: &[PrintfFormat], out: &mut Vec<u8>) -> Option<()> {
     let id = take_word(records)?;
     let format = formats.iter().find(|format| format.id == id)?;
-    let arguments = format.argument_sizes.iter().map(|&size| records.split_off(..size as usize));
-    print(&unescape(&format.format), arguments.collect::<Option<Vec<_>>>()?.into_iter(), out);
+    let sizes: Vec<_> = format.argument_sizes.iter().map(|&size| size as usize).collect();
+    let mut record = records.split_off(..sizes.iter().sum())?;
+    let text = unescape(&format.format);
+    let sizes = stored_sizes(record, &sizes, &text).unwrap_or(sizes);
+    let mut arguments = sizes.iter().filter_map(|&size| record.split_off(..size));
+    for piece in pieces(&text) {
+        match piece.conversion.and_then(|conversion| Some((conversion, arguments.next()?))) {
+            Some((conversion, argument)) => conversion.print(argument, out),
+            None => out.extend(piece.text),
+        }
+    }
     Some(())
 }
 
-/// A conversion that is malformed, or has no argument, is printed as it stands.
-fn print<'a>(mut format: &[u8], mut arguments: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
-    while let Some(&byte) = format.split_off_first() {
-        let mut rest = format;
-        if byte != b'%' {
-            out.push(byte);
-        } else if let Some(rest) = format.strip_prefix(b"%") {
-            out.push(byte);
-            format = rest;
-        } else if let Some((conversion, argument)) =
-            Conversion::parse(&mut rest).and_then(|conversion| Some((conversion, arguments.next()?)))
-        {
-            conversion.print(argument, out);
-            format = rest;
-        } else {
-            out.push(byte);
+/// LLVM 22 states room for a string's terminator, but stores none if the length is a multiple of four. Later
+/// arguments then come a word early. From the last store backwards, each string's end shows which kind it is.
+fn stored_sizes(record: &[u8], stated: &[usize], format: &[u8]) -> Option<Vec<usize>> {
+    let is_string: Vec<_> = pieces(format).filter_map(|piece| Some(piece.conversion?.is_string())).collect();
+    let unwritten = record.rchunks_exact(4).take_while(|word| *word == UNWRITTEN).count();
+    let walk = |missing_words: usize| {
+        let (mut rest, mut sizes) = (&record[..record.len() - 4 * missing_words], stated.to_vec());
+        for (index, size) in sizes.iter_mut().enumerate().rev() {
+            if is_string.get(index) == Some(&true) && *size > 4 && *rest.last()? != 0 {
+                *size -= 4;
+            }
+            rest = &rest[..rest.len().checked_sub(*size)?];
         }
-    }
+        rest.is_empty().then_some(sizes)
+    };
+    (1..=unwritten.min(is_string.len())).rev().find_map(walk)
+}
+
+/// A conversion or a character, and what is printed for it if it takes or gets no argument.
+struct Piece<'a> {
+    text: &'a [u8],
+    conversion: Option<Conversion<'a>>,
+}
+
+fn pieces(mut format: &[u8]) -> impl Iterator<Item = Piece<'_>> {
+    core::iter::from_fn(move || {
+        let (whole, first) = (format, format.split_off(..1)?);
+        let (mut rest, mut piece) = (format, Piece { text: first, conversion: None });
+        if first == b"%" {
+            if let Some(rest) = format.strip_prefix(b"%") {
+                format = rest;
+            } else if let conversion @ Some(_) = Conversion::parse(&mut rest) {
+                (format, piece) = (rest, Piece { text: &whole[..whole.len() - rest.len()], conversion });
+            }
+        }
+        Some(piece)
+    })
 }
 
 /// Undoes the escapes of LLVM's metadata.
