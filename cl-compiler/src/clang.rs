@@ -1,7 +1,5 @@
 //! The three ways to build, and what is kept of each.
 
-use std::collections::BTreeSet;
-use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -9,34 +7,43 @@ use borsh::BorshSerialize;
 use cl_core::compiler::Linkable;
 use cl_core::{BuildError, Built, Compiler};
 use codeobj::Target;
-use serde_json::json;
+use ockl::{Part, Role};
 
 use crate::Settings;
 use crate::cache::{Cache, Digest, digest};
+use crate::half_product;
 use crate::includes::{self, Snapshot};
 use crate::job::{Job, front_end};
 use crate::library::{self, Library};
 use crate::mentions::Mentions;
-use crate::options::{CompileOptions, LinkOptions};
+use crate::options::{CompileOptions, LinkOptions, WAVE64};
 use crate::toolchain::Toolchain;
+use crate::unit::{self, Outcome, Unit, is_of_ockl};
 
 /// The most bytes in the inputs of one build.
 const LARGEST_INPUT: usize = 1 << 30;
 
 /// What clang gets when it makes machine code.
-const CODE_ARGUMENTS: &[&str] = &["-mllvm", "-amdgpu-internalize-symbols"];
-
-/// Tells clang what the device offers.
-static LANGUAGE_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let offered = ockl::EXTENSIONS.iter().chain(ockl::FEATURES);
-    let list: String = offered.map(|capability| format!(",+{}", capability.name)).collect();
-    ["-xcl", "-D__OPENCL_VERSION__=300", "-Xclang", &format!("-cl-ext=-all{list}")].map(String::from).into()
-});
+const CODE_ARGUMENTS: &[&str] = &[
+    "-mllvm",
+    "-amdgpu-internalize-symbols",
+    // With this rewrite LLVM 22 drops the masks of a 64-bit `(a & 0xffffff) * (b & 0xffffff) + c`.
+    "-mllvm",
+    "-amdgpu-codegenprepare-mul24=0",
+];
 
 /// Changes when this crate would build anything differently, even within one version.
 static RECIPE: LazyLock<Digest> = LazyLock::new(|| {
-    let code = [include_str!("clang.rs"), include_str!("job.rs"), include_str!("library.rs")];
-    digest(&(env!("CARGO_PKG_VERSION"), code, &*LANGUAGE_ARGUMENTS, *library::IDENTITY))
+    let code = [
+        include_str!("clang.rs"),
+        include_str!("controls.rs"),
+        include_str!("half_product.rs"),
+        include_str!("job.rs"),
+        include_str!("library.rs"),
+        include_str!("unit.rs"),
+        ockl::HEADER,
+    ];
+    digest(&(env!("CARGO_PKG_VERSION"), code, &*unit::LANGUAGE_ARGUMENTS, *library::IDENTITY))
 });
 
 /// The compiler that runs clang and lld. Making one touches no file.
@@ -45,9 +52,6 @@ pub struct Clang {
     settings: Settings,
     library: Library,
 }
-
-/// A result, and if it may be kept, the files that it depends on.
-type Outcome = Result<(Built, Option<Snapshot>), BuildError>;
 
 impl Clang {
     /// A compiler with these settings.
@@ -65,12 +69,24 @@ impl Clang {
         let options = CompileOptions::parse(options)?;
         check_size([source])?;
         self.cached(target, &("build", source, &options.arguments), |job, cache| {
-            let definitions = options.arguments.iter().filter_map(|word| word.strip_prefix("-D"));
-            let mentions = Mentions::in_source(definitions.map(str::as_bytes).chain([source]));
+            let unit = Unit::new(job, source, &[], &options)?;
+            let libraries = self.library.arguments(job, cache, &options, &unit.mentions)?;
+            code_object(job, &options, |clang| unit.run(clang.args(&libraries)))
+        })
+    }
+
+    /// OCKL as one bitcode file, for programs in other languages. [`ockl::HEADER`] declares its functions, and
+    /// its controls follow `options`.
+    pub fn ockl_for(&self, target: &str, options: &str) -> Result<Built, BuildError> {
+        let options = CompileOptions::parse(options)?;
+        self.cached(target, &("ockl", &options.arguments), |job, cache| {
             let mut clang = job.clang();
-            clang.args(CODE_ARGUMENTS).args(self.library.arguments(job, cache, &mentions)?);
-            let (object, snapshot) = run_on_source(job, &mut clang, source, &options)?;
-            Ok((job.finish(object)?, snapshot))
+            clang.args(["-xc", "-O3", "-emit-llvm", "-"]).args(options.has(WAVE64).then_some(WAVE64));
+            for part in ockl::PARTS.iter().filter(|part| part.names.split(' ').any(is_of_ockl)) {
+                let bitcode = self.library.part(job, cache, &options, part)?;
+                clang.args(front_end("-mlink-bitcode-file", job.write(&bitcode)?));
+            }
+            Ok((job.run(&mut clang, b"")?, Some(Snapshot::new())))
         })
     }
 
@@ -112,15 +128,18 @@ impl Compiler for Clang {
         headers: &[(&str, &[u8])],
         options: &str,
     ) -> Result<Built, BuildError> {
-        let (target, options) = (&target.to_string(), CompileOptions::parse(options)?);
+        let (target, options) = (&target.to_string(), CompileOptions::parse_for_linking(options)?);
         let header_texts = || headers.iter().map(|&(_, text)| text);
         check_size(header_texts().chain([source]))?;
-        self.cached(target, &("compile", source, headers, &options.arguments), |job, _| {
+        self.cached(target, &("compile", source, headers, &options.arguments), |job, cache| {
+            let unit = Unit::new(job, source, headers, &options)?;
             let mut clang = job.clang();
             // Optimising waits for the link, when the built-in functions are there.
             clang.args(["-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
-            embed_headers(job, &mut clang, headers)?;
-            let (Built { binary, log }, snapshot) = run_on_source(job, &mut clang, source, &options)?;
+            let is_needed =
+                |part: &&Part| part.role == Role::Controls && unit.mentions.any(|name| part.defines(name));
+            clang.args(self.library.linking(job, cache, &options, ockl::PARTS.iter().filter(is_needed))?);
+            let (Built { binary, log }, snapshot) = unit.run(&mut clang)?;
             let binary = Linkable { is_library: false, target, modules: vec![&binary] }.to_bytes();
             Ok((Built { binary, log }, snapshot.filter(|_| !header_texts().any(includes::is_volatile))))
         })
@@ -142,50 +161,38 @@ impl Compiler for Clang {
             return Err(BuildError::Failed { log: "error: there is nothing to link\n".into() });
         };
         self.cached(target, &("link", &modules), |job, cache| {
-            let mut clang = job.clang();
-            clang.args(["-xir", "-O3", "-"]).args(CODE_ARGUMENTS);
+            let (options, mut arguments) = (CompileOptions::parse("")?, Vec::new());
             for module in others {
-                clang.args(front_end("-mlink-bitcode-file", &job.write(module)?));
+                arguments.extend(front_end("-mlink-bitcode-file", job.write(module)?));
             }
-            clang.args(self.library.arguments(job, cache, &Mentions::Anything)?);
-            Ok((job.finish(job.run(&mut clang, first)?)?, Some(Snapshot::new())))
+            arguments.extend(self.library.arguments(job, cache, &options, &Mentions::Anything)?);
+            code_object(job, &options, |clang| {
+                Ok((
+                    job.run(clang.args(["-xir", "-O3", "-"]).args(&arguments), first)?,
+                    Some(Snapshot::new()),
+                ))
+            })
         })
     }
+}
+
+/// Makes a code object of the program that `compile` gives to clang.
+fn code_object(job: &Job, options: &CompileOptions, compile: impl Fn(&mut Command) -> Outcome) -> Outcome {
+    let (mut object, mut snapshot) = compile(job.clang().args(CODE_ARGUMENTS))?;
+    if half_product::may_be_in(&object.binary) {
+        let ir;
+        (ir, snapshot) = compile(job.clang().args(CODE_ARGUMENTS).args(["-S", "-emit-llvm"]))?;
+        let mut clang = job.clang();
+        clang.args(CODE_ARGUMENTS).args(library::UNOPTIMISED).args(options.has(WAVE64).then_some(WAVE64));
+        let ir = half_product::hide_operands(&String::from_utf8_lossy(&ir.binary));
+        object.binary = job.run(clang.args(["-xir", "-O3", "-"]), ir.as_bytes())?.binary;
+    }
+    Ok((job.finish(object)?, snapshot))
 }
 
 fn check_size<'a>(inputs: impl IntoIterator<Item = &'a [u8]>) -> Result<(), BuildError> {
     if inputs.into_iter().map(<[u8]>::len).sum::<usize>() > LARGEST_INPUT {
         return Err(BuildError::Failed { log: "error: the program is larger than 1 GiB\n".into() });
-    }
-    Ok(())
-}
-
-/// The source is standard input, so that its lines keep their numbers and it includes from the working
-/// directory.
-fn run_on_source(job: &Job, clang: &mut Command, source: &[u8], options: &CompileOptions) -> Outcome {
-    let list = job.new_path();
-    clang.args(&*LANGUAGE_ARGUMENTS).args(&options.arguments).arg("-");
-    let built = job.run(clang.args(front_end("-header-include-file", &list)), source)?;
-    let mut texts = options.arguments.iter().map(String::as_bytes).chain([source]);
-    let list = fs::read(list).ok().filter(|_| !texts.any(includes::is_volatile));
-    let snapshot = |list: Vec<u8>| {
-        includes::snapshot(&includes::parse_list(&list), &options.include_directories, job.began)
-    };
-    Ok((built, list.and_then(snapshot)))
-}
-
-/// Lays the headers over the working directory, in clang's eyes only. So no name can make us write a file.
-fn embed_headers(job: &Job, clang: &mut Command, headers: &[(&str, &[u8])]) -> Result<(), BuildError> {
-    let (mut names, mut roots) = (BTreeSet::new(), Vec::new());
-    // Of headers with one name, the first counts.
-    for (name, text) in headers.iter().filter(|(name, _)| !name.is_empty() && names.insert(name)) {
-        roots.push(
-            json!({"type": "file", "name": name, "external-contents": job.write(text)?.to_string_lossy()}),
-        );
-    }
-    if !roots.is_empty() {
-        let overlay = json!({"version": 0, "use-external-names": false, "roots": roots});
-        clang.arg("-ivfsoverlay").arg(job.write(overlay.to_string().as_bytes())?).arg("-I.");
     }
     Ok(())
 }

@@ -15,8 +15,15 @@ use tempfile::TempDir;
 use crate::toolchain::Toolchain;
 
 /// Variables that would change what the tools do behind the cache's back.
-const MEDDLING_VARIABLES: &[&str] =
-    &["CCC_OVERRIDE_OPTIONS", "CC_PRINT_HEADERS", "CPATH", "C_INCLUDE_PATH", "LLD_REPRODUCE", "LLD_VERSION"];
+const MEDDLING_VARIABLES: &[&str] = &[
+    "CCC_OVERRIDE_OPTIONS",
+    "CC_PRINT_HEADERS",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "LLD_REPRODUCE",
+    "LLD_VERSION",
+    "PWD",
+];
 
 /// What every run of clang gets.
 const CLANG_ARGUMENTS: &[&str] = &[
@@ -30,6 +37,11 @@ const CLANG_ARGUMENTS: &[&str] = &[
     "-fdebug-compilation-dir=.",
     "-Qunused-arguments",
     "-c",
+    // With 16-bit registers LLVM 22 can take the sign for a half's `round` from the wrong half of a register.
+    "-Xclang",
+    "-target-feature",
+    "-Xclang",
+    "-real-true16",
 ];
 
 pub(crate) struct Job<'a> {
@@ -117,8 +129,8 @@ impl<'a> Job<'a> {
 }
 
 /// An option of clang's front end that takes a path.
-pub(crate) fn front_end(option: &str, path: &Path) -> [OsString; 4] {
-    ["-Xclang".into(), option.into(), "-Xclang".into(), path.into()]
+pub(crate) fn front_end(option: &str, path: impl AsRef<Path>) -> [OsString; 4] {
+    ["-Xclang".into(), option.into(), "-Xclang".into(), path.as_ref().into()]
 }
 
 pub(crate) fn failed(what: &str, error: io::Error) -> BuildError {

@@ -11,12 +11,14 @@
 //! # Ok::<(), cl_core::BuildError>(())
 //! ```
 //!
-//! A build runs two processes, clang and lld. One that is found in the cache runs none.
+//! A build runs clang and lld. One that is found in the cache runs none.
 
 #![forbid(unsafe_code)]
 
 mod cache;
 mod clang;
+mod controls;
+mod half_product;
 mod includes;
 mod job;
 mod library;
@@ -24,6 +26,7 @@ mod mentions;
 mod options;
 mod settings;
 mod toolchain;
+mod unit;
 
 pub use clang::Clang;
 pub use settings::Settings;

@@ -9,20 +9,23 @@ use cl_core::BuildError;
 use ockl::{Part, Role};
 
 use crate::cache::{Cache, Digest, digest};
+use crate::controls;
 use crate::job::{Job, failed, front_end};
 use crate::mentions::{Mentions, mangled_names};
+use crate::options::{CompileOptions, WAVE64};
 
 const PART_ARGUMENTS: &[&str] = &[
-    "-xcl",
-    "-cl-std=CL2.0",
     "-O3",
     "-emit-llvm",
+    "-fvisibility=hidden",
     "-DCODE_OBJECT_VERSION=6",
-    // What a program uses is optimised with it.
+    // LLVM inlines nothing into a caller that treats subnormals in another way.
     "-Xclang",
-    "-disable-llvm-passes",
-    "-",
+    "-fdenormal-fp-math-f32=dynamic",
 ];
+
+/// What a program uses is optimised with it, so a part need not be.
+pub(crate) const UNOPTIMISED: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
 /// Changes when the device library does.
 pub(crate) static IDENTITY: LazyLock<Digest> =
@@ -40,16 +43,12 @@ impl Library {
         &self,
         job: &Job,
         cache: Option<&Cache>,
+        options: &CompileOptions,
         mentions: &Mentions,
     ) -> Result<Vec<OsString>, BuildError> {
         let is_needed = |part: &&Part| part.role == Role::Base || mentions.any(|name| part.defines(name));
         let parts: Vec<_> = ockl::PARTS.iter().filter(is_needed).collect();
-        let mut arguments = Vec::new();
-        for part in &parts {
-            let option =
-                if part.role == Role::Late { "-mlink-bitcode-file" } else { "-mlink-builtin-bitcode" };
-            arguments.extend(front_end(option, &job.write(&self.part(job, cache, part)?)?));
-        }
+        let mut arguments = self.linking(job, cache, options, parts.iter().copied())?;
         let names = self.libclc_names(job, cache)?;
         let names: BTreeSet<_> = str::from_utf8(&names).unwrap_or_default().lines().collect();
         if parts.iter().any(|part| part.role == Role::OverLibclc)
@@ -60,9 +59,45 @@ impl Library {
         Ok(arguments)
     }
 
-    fn part(&self, job: &Job, cache: Option<&Cache>, part: &Part) -> Result<Arc<Vec<u8>>, BuildError> {
-        let key = digest(&(job.tools.identity, job.target, PART_ARGUMENTS, part.text));
-        self.keep(key, cache, || Ok(job.run(job.clang().args(PART_ARGUMENTS), part.text.as_bytes())?.binary))
+    /// Clang's arguments that link `parts` and no more.
+    pub fn linking<'a>(
+        &self,
+        job: &Job,
+        cache: Option<&Cache>,
+        options: &CompileOptions,
+        parts: impl IntoIterator<Item = &'a Part>,
+    ) -> Result<Vec<OsString>, BuildError> {
+        let mut arguments = Vec::new();
+        for part in parts {
+            let option =
+                if part.role == Role::Late { "-mlink-bitcode-file" } else { "-mlink-builtin-bitcode" };
+            arguments.extend(front_end(option, job.write(&self.part(job, cache, options, part)?)?));
+        }
+        Ok(arguments)
+    }
+
+    /// The bitcode of a part, for a program with these options.
+    pub fn part(
+        &self,
+        job: &Job,
+        cache: Option<&Cache>,
+        options: &CompileOptions,
+        part: &Part,
+    ) -> Result<Arc<Vec<u8>>, BuildError> {
+        let mut arguments: Vec<_> = [part.language, PART_ARGUMENTS].concat();
+        arguments.extend(options.has(WAVE64).then_some(WAVE64));
+        // Code that works across lanes is right only once it is inlined and in registers.
+        if !options.has("-O0") {
+            arguments.extend(UNOPTIMISED);
+        }
+        let mut arguments: Vec<_> = arguments.into_iter().map(String::from).collect();
+        if part.role == Role::Controls {
+            arguments.extend(controls::definitions(job.target, options));
+        }
+        let key = digest(&(job.tools.identity, include_str!("job.rs"), job.target, &arguments, part.text));
+        self.keep(key, cache, || {
+            Ok(job.run(job.clang().args(&arguments).arg("-"), part.text.as_bytes())?.binary)
+        })
     }
 
     fn libclc_names(&self, job: &Job, cache: Option<&Cache>) -> Result<Arc<Vec<u8>>, BuildError> {

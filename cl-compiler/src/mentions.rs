@@ -6,9 +6,8 @@ use std::collections::BTreeSet;
 
 use memchr::memmem;
 
-/// Ways to call a function whose name is not in the text: pasted tokens, other files, trigraphs, and symbols
-/// named outright.
-const HIDING: &[&str] = &["##", "%:", "??", "include", "import", "embed", "asm", "_Z"];
+/// Ways for the preprocessor to make a name that is not in the text: pasted tokens, trigraphs and other files.
+const MAKING_NAMES: &[&str] = &["##", "%:", "??", "include", "import", "embed"];
 
 /// A superset of the names that a program calls.
 #[derive(Debug)]
@@ -18,17 +17,20 @@ pub(crate) enum Mentions {
 }
 
 impl Mentions {
-    /// The names in pieces of OpenCL C.
-    pub fn in_source<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        let mut names = BTreeSet::new();
-        for text in texts {
-            let text = splice_lines(text);
-            if HIDING.iter().any(|word| memmem::find(&text, word.as_bytes()).is_some()) {
-                return Self::Anything;
-            }
-            names.extend(identifiers(&text).map(String::from));
+    /// The names in pieces of OpenCL C, unless it takes the preprocessor to tell.
+    pub fn in_source<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Option<Self> {
+        let text = texts.into_iter().map(splice_lines).collect::<Vec<_>>().join(&b'\n');
+        let makes_names = MAKING_NAMES.iter().any(|word| memmem::find(&text, word.as_bytes()).is_some());
+        (!makes_names).then(|| Self::in_preprocessed(&text))
+    }
+
+    pub fn in_preprocessed(text: &[u8]) -> Self {
+        let names: BTreeSet<_> = identifiers(text).collect();
+        let names_a_symbol = |name: &&str| name.trim_matches('_') == "asm" || name.starts_with("_Z");
+        if names.iter().any(names_a_symbol) {
+            return Self::Anything;
         }
-        Self::Only(names)
+        Self::Only(names.into_iter().map(String::from).collect())
     }
 
     pub fn any(&self, matches: impl Fn(&str) -> bool) -> bool {

@@ -23,6 +23,9 @@ const FOR_ARITHMETIC: &[&str] = &[
     "-cl-fast-relaxed-math",
 ];
 
+/// Ours: waves of 64 lanes on chips that default to 32. Modules that differ in it could not be linked.
+pub(crate) const WAVE64: &str = "-mwavefrontsize64";
+
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
 /// The options of `clBuildProgram` and `clCompileProgram`.
@@ -48,7 +51,7 @@ impl CompileOptions {
                 "-cl-opt-disable" => level = "-O0",
                 // These two allow what clang does anyway.
                 "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" => {}
-                _ if FOR_COMPILING.contains(&word) || FOR_ARITHMETIC.contains(&word) => {
+                _ if FOR_COMPILING.contains(&word) || FOR_ARITHMETIC.contains(&word) || word == WAVE64 => {
                     arguments.push(word.into());
                 }
                 _ if word.starts_with("-D") || word.starts_with("-U") => {
@@ -65,6 +68,22 @@ impl CompileOptions {
         arguments.extend([format!("-cl-std={standard}"), level.into()]);
         arguments.extend(include_directories.iter().map(|directory| format!("-I{directory}")));
         Ok(Self { arguments, include_directories })
+    }
+
+    /// The options of `clCompileProgram`.
+    pub fn parse_for_linking(options: &str) -> Result<Self, BuildError> {
+        Some(Self::parse(options)?)
+            .filter(|options| !options.has(WAVE64))
+            .ok_or_else(|| invalid(format!("{WAVE64} is only for a program that is built in one step")))
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.arguments.iter().any(|word| word == option)
+    }
+
+    /// The text of the `-D` options, and then `source`.
+    pub fn texts<'a>(&'a self, source: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        self.arguments.iter().filter_map(|word| word.strip_prefix("-D")).map(str::as_bytes).chain([source])
     }
 }
 
@@ -99,8 +118,10 @@ fn split(options: &str) -> Result<Vec<String>, BuildError> {
     if options.contains('\0') {
         return Err(invalid("they hold a NUL".into()));
     }
-    shlex::split(&options.replace('\r', " "))
-        .ok_or_else(|| invalid("a quote or an escape is not closed".into()))
+    // NUL stands in for `#`, which would start a comment.
+    let words = shlex::split(&options.replace('\r', " ").replace('#', "\0"));
+    let words = words.ok_or_else(|| invalid("a quote or an escape is not closed".into()))?;
+    Ok(words.iter().map(|word| word.replace('\0', "#")).collect())
 }
 
 fn macro_definition(text: &str) -> Result<&str, BuildError> {

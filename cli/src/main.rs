@@ -1,6 +1,8 @@
 //! The `barecl` command.
 
+mod build;
 mod info;
+mod inspect;
 mod sim;
 
 use std::error::Error;
@@ -14,12 +16,16 @@ use clap::Parser;
 enum Command {
     /// List the GPUs. Set BARECL_SOFTGPU=gfx1100 to see a software one.
     Info,
+    Build(build::Arguments),
+    Inspect(inspect::Arguments),
     Sim(sim::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome: Result<ExitCode, Box<dyn Error>> = match Command::parse() {
         Command::Info => info::run(),
+        Command::Build(arguments) => build::run(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
         Command::Sim(arguments) => Ok(sim::run(arguments)),
     };
     outcome.unwrap_or_else(|error| {

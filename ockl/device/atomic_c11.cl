@@ -1,7 +1,7 @@
 // The atomics of OpenCL C 2.0 and 3.0.
 //
 // Each operation is written once, on a generic pointer. After inlining LLVM recovers the address space, and
-// folds the order and the scope.
+// folds the order and the scope. It would not do so for a volatile access, so `volatile` is cast away.
 
 // Of all atomics, PCIe carries only add, exchange and compare-exchange. So at the widest scope LLVM must be
 // told that the memory may be the host's or another GPU's, and it then makes loops of the others.
@@ -28,39 +28,39 @@
 
 // An operation on an atomic T with an operand of type V.
 #define UPDATE_IN(SPACE, T, V, op) \
-    FORMS(T, atomic_##op, op##_##T, (volatile SPACE atomic_##T *p, V value), (p, value))
+    FORMS(T, atomic_##op, op##_##T, (volatile SPACE atomic_##T *p, V value), ((atomic_##T *)p, value))
 #define UPDATE(T, op)                                                                                 \
-    INLINE T op##_##T(volatile atomic_##T *p, T value, ORDER_AND_SCOPE) { AT_SCOPE(op, p, value, order); } \
+    INLINE T op##_##T(atomic_##T *p, T value, ORDER_AND_SCOPE) { AT_SCOPE(op, p, value, order); } \
     SPACES(UPDATE_IN, T, T, op)
 
 #define ACCESS_IN(SPACE, T)                                                                           \
     OVERLOAD void atomic_init(volatile SPACE atomic_##T *p, T value) { __opencl_atomic_init(p, value); } \
-    FORMS(T, atomic_load, load_##T, (volatile SPACE atomic_##T *p), (p))                              \
-    FORMS(void, atomic_store, store_##T, (volatile SPACE atomic_##T *p, T value), (p, value))
+    FORMS(T, atomic_load, load_##T, (volatile SPACE atomic_##T *p), ((atomic_##T *)p))                \
+    FORMS(void, atomic_store, store_##T, (volatile SPACE atomic_##T *p, T value), ((atomic_##T *)p, value))
 
 // The weak form is the strong one, since the instruction never fails without cause.
 #define COMPARE(T, SPACE, EXPECTED, name)                                                             \
     OVERLOAD bool name##_explicit(volatile SPACE atomic_##T *p, EXPECTED T *expected, T value,        \
                                   memory_order success, memory_order failure, memory_scope scope) {   \
-        return compare_##T(p, expected, value, success, failure, scope);                              \
+        return compare_##T((atomic_##T *)p, expected, value, success, failure, scope);                              \
     }                                                                                                 \
     OVERLOAD bool name##_explicit(volatile SPACE atomic_##T *p, EXPECTED T *expected, T value,        \
                                   memory_order success, memory_order failure) {                       \
-        return compare_##T(p, expected, value, success, failure, memory_scope_device);                \
+        return compare_##T((atomic_##T *)p, expected, value, success, failure, memory_scope_device);                \
     }                                                                                                 \
     OVERLOAD bool name(volatile SPACE atomic_##T *p, EXPECTED T *expected, T value) {                 \
-        return compare_##T(p, expected, value, memory_order_seq_cst, memory_order_seq_cst, memory_scope_device); \
+        return compare_##T((atomic_##T *)p, expected, value, memory_order_seq_cst, memory_order_seq_cst, memory_scope_device); \
     }
 #define COMPARE_IN(SPACE, T, name) \
     COMPARE(T, SPACE, global, name) COMPARE(T, SPACE, local, name) COMPARE(T, SPACE, private, name)
 #define COMPARES(T, name) COMPARE_IN(global, T, name) COMPARE_IN(local, T, name) COMPARE(T, generic, generic, name)
 
 #define ANY_TYPE(T)                                                                                   \
-    INLINE T load_##T(volatile atomic_##T *p, ORDER_AND_SCOPE) { return __opencl_atomic_load(p, order, scope); } \
-    INLINE void store_##T(volatile atomic_##T *p, T value, ORDER_AND_SCOPE) {                         \
+    INLINE T load_##T(atomic_##T *p, ORDER_AND_SCOPE) { return __opencl_atomic_load(p, order, scope); } \
+    INLINE void store_##T(atomic_##T *p, T value, ORDER_AND_SCOPE) {                         \
         __opencl_atomic_store(p, value, order, scope);                                                \
     }                                                                                                 \
-    INLINE bool compare_##T(volatile atomic_##T *p, T *expected, T value, memory_order success,       \
+    INLINE bool compare_##T(atomic_##T *p, T *expected, T value, memory_order success,       \
                             memory_order failure, memory_scope scope) {                               \
         return __opencl_atomic_compare_exchange_strong(p, expected, value, success, failure, scope);  \
     }                                                                                                 \
@@ -82,6 +82,6 @@ OPERATIONS(MIXED, ulong, long)
 OPERATIONS(MIXED, long, ulong)
 
 #define FLAG_IN(SPACE, ...)                                                                           \
-    FORMS(bool, atomic_flag_test_and_set, exchange_int, (volatile SPACE atomic_flag *p), (p, 1))      \
-    FORMS(void, atomic_flag_clear, store_int, (volatile SPACE atomic_flag *p), (p, 0))
+    FORMS(bool, atomic_flag_test_and_set, exchange_int, (volatile SPACE atomic_flag *p), ((atomic_int *)p, 1)) \
+    FORMS(void, atomic_flag_clear, store_int, (volatile SPACE atomic_flag *p), ((atomic_int *)p, 0))
 SPACES(FLAG_IN)

@@ -5,8 +5,9 @@
 
 // The builtin takes its order and scope only as literals. Local memory is never seen outside the group.
 #define FENCE(order, flags, scope)                                                                    \
-    if (flags == CLK_LOCAL_MEM_FENCE) __builtin_amdgcn_fence(order, "workgroup", "local");            \
-    else if (flags == 0) {}                                                                           \
+    if (flags == 0) {}                                                                                \
+    else if (scope == memory_scope_sub_group) __builtin_amdgcn_fence(order, "wavefront");             \
+    else if (flags == CLK_LOCAL_MEM_FENCE) __builtin_amdgcn_fence(order, "workgroup", "local");       \
     else if (scope == memory_scope_all_svm_devices) __builtin_amdgcn_fence(order, "");                \
     else if (scope == memory_scope_device) __builtin_amdgcn_fence(order, "agent");                    \
     else __builtin_amdgcn_fence(order, "workgroup")

@@ -7,6 +7,10 @@
 #define OVERLOAD __attribute__((overloadable))
 #define INLINE static inline __attribute__((always_inline))
 
+// Of floats, these give the operand that is not NaN.
+#define MIN __builtin_elementwise_min
+#define MAX __builtin_elementwise_max
+
 // Each calls F with the vector width, which is empty for a scalar.
 #define VECTORS(F, ...) F(2, __VA_ARGS__) F(3, __VA_ARGS__) F(4, __VA_ARGS__) F(8, __VA_ARGS__) F(16, __VA_ARGS__)
 #define WIDTHS(F, ...) F(, __VA_ARGS__) VECTORS(F, __VA_ARGS__)

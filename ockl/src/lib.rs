@@ -10,4 +10,4 @@ mod parts;
 pub mod printf;
 
 pub use language::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
-pub use parts::{BASE, PARTS, Part, Role};
+pub use parts::{BASE, HEADER, PARTS, Part, Role};

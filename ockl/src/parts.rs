@@ -6,11 +6,16 @@
 /// The work-item functions, barriers and fences. libclc's are wrong for AMD's HSA ABI.
 pub const BASE: &str = concat!(include_str!("../device/work_item.cl"), include_str!("../device/barrier.cl"));
 
+/// The declarations of OCKL, for OpenCL C, HIP and C.
+pub const HEADER: &str = include_str!("../device/ockl.h");
+
 /// One translation unit of the device library.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
-    /// Its OpenCL C.
+    /// Its source.
     pub text: &'static str,
+    /// Its language, as options of clang.
+    pub language: &'static [&'static str],
     /// The functions whose use calls for it, with spaces between. A final `*` stands for any ending.
     pub names: &'static str,
     /// How it is linked.
@@ -28,6 +33,8 @@ pub enum Role {
     OverLibclc,
     /// Whether it is called or not, because LLVM adds the calls later.
     Late,
+    /// It is compiled with the values of the controls, and linked into the unit whose options they follow.
+    Controls,
 }
 
 impl Part {
@@ -38,15 +45,21 @@ impl Part {
     }
 }
 
+const OPENCL_C: &[&str] = &["-xcl", "-cl-std=CL2.0"];
+
 macro_rules! part {
-    ($file:literal, $role:ident, $names:literal) => {
+    ($($file:literal)+, $role:ident, $names:expr) => {
         Part {
-            text: concat!(include_str!("../device/prelude.h"), include_str!(concat!("../device/", $file))),
+            text: concat!(include_str!("../device/prelude.h"), $(include_str!(concat!("../device/", $file))),+),
+            language: OPENCL_C,
             names: $names,
             role: Role::$role,
         }
     };
 }
+
+const WORK_GROUP_FUNCTIONS: &str =
+    "work_group_all work_group_any work_group_broadcast work_group_reduce_* work_group_scan_*";
 
 /// The parts, in the order of linking. Each can call those behind it.
 pub const PARTS: &[Part] = &[
@@ -63,8 +76,46 @@ pub const PARTS: &[Part] = &[
         Whole,
         "atomic_init atomic_load* atomic_store* atomic_exchange* atomic_compare_* atomic_fetch_* atomic_flag_*"
     ),
+    part!(
+        "ockl.h" "integer.cl" "media.cl" "clock.cl" "address.cl",
+        Whole,
+        "__ockl_clz_* __ockl_ctz_* __ockl_popcount_* __ockl_add_sat_* __ockl_sub_sat_* __ockl_mul* __ockl_bf*
+         __ockl_bitalign_u32 __ockl_bytealign_u32 __ockl_min3_* __ockl_median3_* __ockl_max3_* __ockl_lerp_u32
+         __ockl_sad* __ockl_msad_u32 __ockl_qsad_u64 __ockl_mqsad_u64 __ockl_pack_u32 __ockl_unpack*
+         __ockl_cyclectr_u64 __ockl_steadyctr_u64 __ockl_is_* __ockl_to_*
+         to_global to_local to_private __to_* get_fence"
+    ),
+    part!("ockl.h" "lanes.h" "collective.h" "wave.cl", Whole, "__ockl_wf* __ockl_activelane_u32"),
+    part!(
+        "lanes.h" "collective.h" "sub_group_non_uniform.cl",
+        Whole,
+        "sub_group_non_uniform_reduce_* sub_group_non_uniform_scan_* sub_group_clustered_reduce_*"
+    ),
+    part!(
+        "lanes.h" "group.h" "sub_group_vote.cl",
+        Whole,
+        "sub_group_elect sub_group_non_uniform_a* sub_group_broadcast_first sub_group_ballot*
+         sub_group_inverse_ballot get_sub_group_eq_mask get_sub_group_ge_mask get_sub_group_gt_mask
+         get_sub_group_le_mask get_sub_group_lt_mask"
+    ),
+    part!(
+        "lanes.h" "collective.h" "group.h" "sub_group.cl",
+        Whole,
+        "get_sub_group_size get_sub_group_id get_sub_group_local_id get_max_sub_group_size get_num_sub_groups
+         get_enqueued_num_sub_groups sub_group_barrier sub_group_all sub_group_any sub_group_reduce_*
+         sub_group_scan_* sub_group_broadcast sub_group_non_uniform_broadcast sub_group_shuffle*"
+    ),
+    part!("lanes.h" "collective.h" "group.h" "work_group.cl", Whole, WORK_GROUP_FUNCTIONS),
+    Part {
+        text: include_str!("../device/work_group_slots.c"),
+        language: &["-xc"],
+        names: WORK_GROUP_FUNCTIONS,
+        role: Role::Whole,
+    },
+    part!("controls.cl", Controls, "__oclc_*"),
     Part {
         text: BASE,
+        language: OPENCL_C,
         names: "__ockl_get_* get_work_dim get_global_* get_local_* get_group_id get_num_groups
                 get_enqueued_local_size barrier work_group_barrier mem_fence read_mem_fence write_mem_fence
                 atomic_work_item_fence",

@@ -1,0 +1,28 @@
+//! The values of OCKL's five controls.
+
+use gfx_chip::Chip;
+
+use crate::options::CompileOptions;
+
+/// Each control's macro in `controls.cl`, and the options that turn it on.
+const SWITCHES: &[(&str, &[&str])] = &[
+    ("FINITE_ONLY", &["-cl-finite-math-only", "-cl-fast-relaxed-math"]),
+    ("UNSAFE_MATH", &["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"]),
+    ("FLUSH_TO_ZERO", &["-cl-denorms-are-zero"]),
+    ("ROUNDED_SQRT", &["-cl-fp32-correctly-rounded-divide-sqrt"]),
+];
+
+/// Clang's options that define them.
+pub(crate) fn definitions(target: &str, options: &CompileOptions) -> impl Iterator<Item = String> {
+    let switch = |(name, causes): &(&str, &[&str])| {
+        format!("-D{name}={}", u8::from(causes.iter().any(|cause| options.has(cause))))
+    };
+    SWITCHES.iter().map(switch).chain([format!("-DISA_VERSION={}", isa_version(target))])
+}
+
+/// Major × 1000 + minor × 100 + step. A family has that of its first chip, and an unknown target has 0.
+fn isa_version(target: &str) -> u32 {
+    let name = target.split(':').next().unwrap_or_default();
+    let is_named = |chip: &&Chip| chip.name == name || chip.generic.is_some_and(|family| family.name == name);
+    Chip::ALL.iter().find(is_named).map_or(0, |chip| chip.version / 10_000 * 1000 + chip.version % 10_000)
+}
