@@ -10,12 +10,14 @@
 //! ```
 
 mod cache;
+mod chips;
 mod committed;
 mod device;
 mod host;
 mod rocm;
 
 pub use cache::{file, run};
+pub use chips::{TARGETS, swept_chips};
 pub use committed::assert_current;
 pub use device::{DeviceCode, bundle, disassemble, text_section};
 pub use host::host_program;

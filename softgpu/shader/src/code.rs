@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::decode::{InstructionSet, MAX_WORDS};
 use crate::lower::lower;
 use crate::memory::{Fault, Memory};
+use crate::row::ACCUMULATORS;
 use crate::scoreboard::{Effect, Span};
 use crate::step::{Exit, Step};
 use crate::wave::Mode;
@@ -86,15 +87,13 @@ pub struct Block {
     pub counted: u32,
     /// Those of them that no [`Step::Count`] covers.
     pub counted_at_exit: u32,
-    /// One more than the highest vector register named.
-    pub vgprs: u16,
+    /// How many vector registers, and how many accumulation registers, it needs.
+    pub registers: [u16; 2],
 }
 
 impl Block {
     fn decode(chip: &Chip, Entry { pc, mut mode, wave64 }: Entry, memory: &mut Memory) -> Result<Self, Stop> {
-        let Some(set) = InstructionSet::of(chip) else {
-            return Err(Stop::Unsupported { name: format!("any of {}", chip.name), pc, words: Vec::new() });
-        };
+        let set = InstructionSet::of(chip);
         let mut block = Self {
             steps: Vec::new(),
             exit: Exit::NEXT,
@@ -104,17 +103,18 @@ impl Block {
             next_pc: pc,
             counted: 0,
             counted_at_exit: 0,
-            vgprs: 0,
+            registers: [0; 2],
         };
         for _ in 0..MAX_INSTRUCTIONS_IN_BLOCK {
             let pc = block.next_pc;
-            let words = fetch(memory, pc, set.fetch_ahead)?;
-            let decoded = (set.decode)(chip, words);
+            let words = fetch(memory, pc, set.layout.fetch_ahead)?;
+            let decoded = set.decode(chip, words);
             (block.last_pc, block.next_pc) = (pc, pc.wrapping_add(4 * decoded.words as u64));
-            let Some(lowered) = decoded.instruction.and_then(|it| lower(it, block.next_pc, mode, wave64))
+            let Some(lowered) =
+                decoded.instruction.and_then(|it| lower(chip, it, block.next_pc, mode, wave64))
             else {
                 let words = words.into_iter().take(decoded.words).collect();
-                block.exit = Exit::Stop(Box::new(Stop::Unsupported { name: decoded.name, pc, words }));
+                block.exit = Exit::Stop(Box::new(Stop::Unsupported { name: decoded.name.into(), pc, words }));
                 break;
             };
             block.counted += u32::from(lowered.counted);
@@ -131,7 +131,10 @@ impl Block {
                 break;
             }
         }
-        block.vgprs = block.vector_spans().map(|(_, span)| span.registers().end).max().unwrap_or(0);
+        block.registers = block.vector_spans().fold([0; 2], |[vgprs, agprs], (_, span)| {
+            let [more_vgprs, more_agprs] = registers_for(span);
+            [vgprs.max(more_vgprs), agprs.max(more_agprs)]
+        });
         Ok(block)
     }
 
@@ -141,11 +144,20 @@ impl Block {
     }
 }
 
+/// How many vector registers, and how many accumulation registers, a wave must have to use `span`.
+pub fn registers_for(span: Span) -> [u16; 2] {
+    match span.registers() {
+        run if run.start < ACCUMULATORS => [run.end, 0],
+        run => [0, run.end - ACCUMULATORS],
+    }
+}
+
 fn fetch(memory: &mut Memory, pc: u64, ahead: u64) -> Result<[u32; MAX_WORDS], Stop> {
     memory.window(pc, Access::Execute).map_err(|fault| fault.at(pc))?;
     check_prefetch(memory, pc, 4 + ahead)?;
     let mut bytes = [[0; 4]; MAX_WORDS];
-    memory.read(pc, bytes.as_flattened_mut(), Access::Execute).map_err(|fault| fault.at(pc))?;
+    let fetched = MAX_WORDS.min(1 + ahead as usize / 4);
+    memory.read(pc, bytes[..fetched].as_flattened_mut(), Access::Execute).map_err(|fault| fault.at(pc))?;
     Ok(bytes.map(u32::from_le_bytes))
 }
 

@@ -62,6 +62,8 @@ pub struct Group {
     pub id: [u32; 3],
     /// The scratch slot of its first wave. The other waves take the slots that follow.
     pub scratch_slot: u32,
+    /// The XCC that runs it.
+    pub xcc: u32,
 }
 
 impl Dispatch {

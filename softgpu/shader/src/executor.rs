@@ -61,8 +61,8 @@ impl Executor {
         group: Group,
     ) -> Result<(), Stop> {
         let (chip, descriptor) = (code.chip, &dispatch.descriptor);
-        let launch = Launch::new(chip, dispatch, group)?;
         let mut memory = Memory::new(bus);
+        let launch = Launch::new(chip, dispatch, group, &mut memory)?;
         check_prefetch(&mut memory, launch.entry.pc, descriptor.prefetch_bytes(chip.generation).into())?;
 
         let blocks = code.blocks();
@@ -84,7 +84,9 @@ impl Executor {
             memory,
             lds: &mut self.lds.as_flattened_mut()[..dispatch.lds_size as usize],
             caches: self.strictest.then(|| VectorCaches::new(descriptor.rsrc1.wgp_mode())),
-            vgprs: descriptor.vgprs(chip).min(chip.max_vgprs) as u16,
+            xcc: group.xcc,
+            registers: launch.registers(),
+            arrivals: 0,
             private_size: if descriptor.rsrc2.private_segment() { dispatch.private_size } else { 0 },
             counts: &mut self.counts,
             until_poll: Machine::TURN,
@@ -105,19 +107,19 @@ fn schedule(machine: &mut Machine, graph: &mut Graph, waves: &mut [Wave]) -> Res
             machine.take_turn(graph, wave)?;
         }
         graph.prune(waves, &mut machine.memory)?;
-        let first = |state| waves.iter().find(|wave| wave.state == state);
-        if first(State::Ready).is_some() {
-            continue;
-        }
-        if let Some(wave) = first(State::Halted) {
-            return Err(Stop::Halted { pc: wave.resume_pc });
-        }
-        if first(State::AtBarrier).is_none() {
-            return Ok(());
-        }
-        // A barrier does not wait for waves that have ended.
+        // A barrier does not wait for waves that have ended. The counts wrap.
+        let live = waves.iter().filter(|wave| wave.state != State::Ended);
+        let lag = live.map(|wave| machine.arrivals.wrapping_sub(wave.arrivals)).max();
+        let Some(lag) = lag else { return Ok(()) };
+        let completed = machine.arrivals.wrapping_sub(lag);
         for wave in waves.iter_mut().filter(|wave| wave.state == State::AtBarrier) {
-            wave.state = State::Ready;
+            if completed.wrapping_sub(wave.waits) as i32 >= 0 {
+                wave.state = State::Ready;
+            }
+        }
+        let first = |state| waves.iter().find(|wave| wave.state == state);
+        if let (None, Some(stuck)) = (first(State::Ready), first(State::Halted).or(first(State::AtBarrier))) {
+            return Err(Stop::Halted { pc: stuck.resume_pc });
         }
     }
 }

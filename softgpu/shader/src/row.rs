@@ -5,14 +5,18 @@ use std::ops::{Index, IndexMut};
 /// Lanes in a [`Row`].
 pub const LANES: usize = 32;
 
+/// The row of the first accumulation register.
+pub const ACCUMULATORS: u16 = 256;
+
 /// The first row of a [`File`] that no instruction can name. The executor keeps intermediate values from here on.
-pub const TEMPORARY: u16 = 256;
+pub const TEMPORARY: u16 = 512;
 
 /// A row that holds four times each lane's number.
-pub const LANE_OFFSETS: u16 = 383;
+pub const LANE_OFFSETS: u16 = 575;
 
 /// The first of the rows that hold the numbers 0 to [`LARGEST_NUMBER`] in every lane.
-pub const NUMBERS: u16 = 384;
+pub const NUMBERS: u16 = 576;
+pub const ZEROS: u16 = NUMBERS;
 pub const LARGEST_NUMBER: u16 = 64;
 
 /// One register of 32 lanes.
@@ -43,22 +47,6 @@ impl Row {
     }
 }
 
-/// Whether `lanes` includes `lane`.
-#[inline(always)]
-pub fn has(lanes: u32, lane: usize) -> bool {
-    lanes & (1 << lane) != 0
-}
-
-/// The lanes that pass `test`.
-#[inline(always)]
-pub fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
-    let mut lanes = 0;
-    for lane in 0..LANES {
-        lanes |= if test(lane) { 1 << lane } else { 0 };
-    }
-    lanes
-}
-
 /// The lanes of a mask, lowest first.
 #[inline(always)]
 pub fn each(mut lanes: u32) -> impl Iterator<Item = usize> {
@@ -74,8 +62,7 @@ pub fn each(mut lanes: u32) -> impl Iterator<Item = usize> {
 pub struct File(Box<[Row; Self::ROWS]>);
 
 impl File {
-    /// A power of two, so that indexing needs no bounds check.
-    const ROWS: usize = 512;
+    const ROWS: usize = (NUMBERS + LARGEST_NUMBER + 1) as usize;
 
     pub fn new(first_lane: usize) -> Self {
         let mut file = Self(Box::new([Row::ZERO; Self::ROWS]));
@@ -92,13 +79,13 @@ impl Index<u16> for File {
 
     #[inline(always)]
     fn index(&self, row: u16) -> &Row {
-        &self.0[usize::from(row) % Self::ROWS]
+        &self.0[usize::from(row).min(Self::ROWS - 1)]
     }
 }
 
 impl IndexMut<u16> for File {
     #[inline(always)]
     fn index_mut(&mut self, row: u16) -> &mut Row {
-        &mut self.0[usize::from(row) % Self::ROWS]
+        &mut self.0[usize::from(row).min(Self::ROWS - 1)]
     }
 }

@@ -6,6 +6,7 @@
 
 use std::fmt;
 
+use crate::row::ACCUMULATORS;
 use crate::step::Part;
 use crate::wave::register;
 
@@ -18,13 +19,16 @@ impl Counters {
     pub const NONE: Self = Self(0);
     pub const VECTOR: Self = Self(1);
     pub const LDS: Self = Self(2);
+    /// Image instructions that use a sampler, from gfx12 on.
+    pub const SAMPLE: Self = Self(4);
     /// Scalar loads and messages, which return in any order.
-    pub const SCALAR: Self = Self(4);
+    pub const SCALAR: Self = Self(8);
 
-    pub const LDS_AND_SCALAR: Self = Self(6);
-    pub const ALL: Self = Self(7);
+    pub const LDS_AND_SCALAR: Self = Self(Self::LDS.0 | Self::SCALAR.0);
+    pub const ALL: Self = Self(15);
 
-    const IN_ORDER: usize = 2;
+    const COUNT: usize = 4;
+    const IN_ORDER: usize = 3;
     /// A wave stalls rather than let a counter pass this.
     const LARGEST: u8 = 63;
 
@@ -64,6 +68,7 @@ impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let registers = self.registers();
         let (name, first) = match (self.vector, registers.start as u8) {
+            (true, _) if registers.start >= ACCUMULATORS => ("a", registers.start - ACCUMULATORS),
             (true, _) => ("v", registers.start),
             (_, register::VCC) => return f.write_str("vcc"),
             (_, register::M0) => return f.write_str("m0"),
@@ -102,7 +107,7 @@ impl Effect {
 struct Load {
     span: Span,
     /// For each counter that still covers the load, how many later operations must complete after it.
-    followers: [Option<u8>; 3],
+    followers: [Option<u8>; Counters::COUNT],
 }
 
 /// The loads that no wait has covered yet.
@@ -117,7 +122,7 @@ impl Scoreboard {
             Effect::Issue(counters, span) => {
                 let ordered = |counter| counter < Counters::IN_ORDER && counters.has(counter);
                 for load in &mut self.0 {
-                    for counter in (0..3).filter(|&counter| ordered(counter)) {
+                    for counter in (0..Counters::COUNT).filter(|&counter| ordered(counter)) {
                         load.followers[counter] = load.followers[counter].map(|count| count + 1);
                     }
                 }
@@ -126,7 +131,10 @@ impl Scoreboard {
                     // Two loads into one register are fine if they return in order.
                     self.check(span, |counter| !ordered(counter))?;
                     self.0.retain(|load| load.span != span);
-                    self.0.push(Load { span, followers: [0, 1, 2].map(|n| counters.has(n).then_some(0)) });
+                    self.0.push(Load {
+                        span,
+                        followers: std::array::from_fn(|n| counters.has(n).then_some(0)),
+                    });
                 }
             }
             Effect::Wait(counters, count) => self.retire(counters, count),
@@ -135,8 +143,9 @@ impl Scoreboard {
     }
 
     fn check(&self, span: Span, matters: impl Fn(usize) -> bool) -> Result<(), Span> {
-        let outstanding =
-            |load: &Load| (0..3).any(|counter| load.followers[counter].is_some() && matters(counter));
+        let outstanding = |load: &Load| {
+            (0..Counters::COUNT).any(|counter| load.followers[counter].is_some() && matters(counter))
+        };
         self.0
             .iter()
             .find(|load| load.span.overlaps(span) && outstanding(load))
@@ -145,10 +154,10 @@ impl Scoreboard {
 
     fn retire(&mut self, counters: Counters, count: u8) {
         self.0.retain_mut(|load| {
-            for counter in (0..3).filter(|&counter| counters.has(counter)) {
+            for counter in (0..Counters::COUNT).filter(|&counter| counters.has(counter)) {
                 load.followers[counter].take_if(|followers| *followers >= count);
             }
-            load.followers != [None; 3]
+            load.followers != [None; Counters::COUNT]
         });
     }
 }

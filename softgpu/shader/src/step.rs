@@ -138,6 +138,8 @@ pub enum Relative {
     Both,
     /// The low half of `m0` goes to the source and the high half to the destination.
     Separate,
+    /// The low byte of `m0` goes to the operands that its bits 12 and 15 select.
+    Selected,
 }
 
 impl Relative {
@@ -148,6 +150,7 @@ impl Relative {
             Self::Destination => [0, m0],
             Self::Both => [m0, m0],
             Self::Separate => [m0 & 0x3ff, m0 >> 16 & 0x3ff],
+            Self::Selected => [12, 15].map(|bit| (m0 >> bit & 1) * (m0 & 0xff)),
         }
         .map(|offset| offset as usize)
     }
@@ -210,23 +213,31 @@ impl Route {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pattern {
-    Fixed([Option<u8>; LANES]),
+    Fixed([Option<u8>; 2 * LANES]),
     /// Four bits for each lane of a row of 16 select within that row, or within its neighbour.
     Selected {
         selectors: [Scalar; 2],
         across: bool,
     },
-    /// A row holds the byte address of the lane to read.
+    /// The same, with each lane's four bits in a row.
+    SelectedByLane {
+        selectors: u16,
+        across: bool,
+    },
+    /// A row holds the byte address of the lane to read, within the lane's half unless `whole_wave`.
     Gather {
         addresses: u16,
         offset: u32,
+        whole_wave: bool,
     },
     /// A row holds the byte address of the lane to write.
     Scatter {
         addresses: u16,
         offset: u32,
+        whole_wave: bool,
     },
-    OtherHalf,
+    /// The lane whose number differs in these bits.
+    Flipped(u8),
 }
 
 /// The size of a load or store, and where it lies in the registers.
@@ -286,7 +297,10 @@ pub enum Space {
     /// Global, local or private, by aperture.
     Flat,
     Local,
-    Private,
+    /// With the pair of scalar registers that holds the address of the wave's slot.
+    Private {
+        origin: u8,
+    },
     /// Through the descriptor in four scalar registers, with a row of record numbers.
     Buffer {
         descriptor: u8,
@@ -314,7 +328,7 @@ impl Action {
 #[derive(Clone, Copy, Debug)]
 pub struct ScalarLoad {
     pub dst: u8,
-    pub words: u8,
+    pub width: Width,
     /// The registers that hold the address, or a buffer's descriptor.
     pub base: u8,
     pub buffer: bool,
@@ -327,14 +341,20 @@ pub struct ScalarLoad {
 pub enum HardwareRegister {
     Mode,
     Status,
+    /// The part of the status that gfx12 keeps apart for the trap handler.
+    PrivateState,
     TrapStatus,
     Apertures,
     ScratchLow,
     ScratchHigh,
     /// Which wave slot of which compute unit this is.
     Place,
-    /// The shader clock, cut to this many bits.
-    Cycles(u8),
+    Xcc,
+    /// Some bits of the shader clock.
+    Cycles {
+        skip: u8,
+        bits: u8,
+    },
     /// State that is always zero here, such as the counts of outstanding loads.
     Zero,
 }
@@ -351,6 +371,8 @@ pub struct Field {
 pub enum Query {
     Doorbell,
     SteadyCounter,
+    Cycles,
+    WaveIndex,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -369,6 +391,10 @@ pub enum SystemStep {
         query: Query,
     },
     Interrupt,
+    /// Signals the work-group's barrier. SCC can tell whether the wave was the first.
+    Arrive {
+        tells_if_first: bool,
+    },
     /// Makes earlier stores visible to other threads before later loads.
     Fence,
     Cache(CacheOp),
@@ -392,6 +418,7 @@ pub enum Condition {
 pub enum Exit {
     Branch(Condition, u64),
     Jump(Scalar),
+    /// Waits until all waves have signalled the barrier.
     Barrier,
     End,
     Sleep,

@@ -11,6 +11,8 @@ pub const POISON: u32 = 0x7ff5_dead;
 
 /// The scalar registers that have names. Those below 128 are numbered as gfx11 encodes them.
 pub mod register {
+    use gfx_chip::{Chip, Generation};
+
     pub const VCC: u8 = 106;
     pub const TTMP: u8 = 108;
     pub const M0: u8 = 125;
@@ -28,6 +30,13 @@ pub mod register {
     pub const SHARED_LIMIT: u8 = 168;
     pub const PRIVATE_BASE: u8 = 170;
     pub const PRIVATE_LIMIT: u8 = 172;
+    /// The address of the scratch slot that the wave was given.
+    pub const SLOT: u8 = 174;
+
+    /// The pair that scratch and flat instructions take the slot's address from.
+    pub fn flat_scratch(chip: &Chip) -> u8 {
+        if chip.generation == Generation::Gfx9 { 102 } else { 176 }
+    }
 }
 
 /// The MODE register.
@@ -40,6 +49,7 @@ impl Mode {
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
+    pub const VGPR_INDEXING: u32 = 1 << 27;
 
     /// Of four bits from `shift`, the two that govern `ty`.
     fn field(self, shift: u32, ty: Ty) -> u32 {
@@ -92,8 +102,9 @@ pub struct Wave {
     pub in_handler: bool,
     /// Set from an exception until the wave is at the handler's first instruction.
     pub entering_handler: bool,
-    /// The address of its scratch slot.
-    pub scratch: u64,
+    /// How often it has signalled the barrier, and waited for it.
+    pub arrivals: u32,
+    pub waits: u32,
     /// Its position in the work-group.
     pub index: usize,
     pub state: State,
@@ -115,7 +126,8 @@ impl Wave {
             halt: false,
             in_handler: false,
             entering_handler: false,
-            scratch: 0,
+            arrivals: 0,
+            waits: 0,
             index,
             state: State::Ended,
             node: 0,

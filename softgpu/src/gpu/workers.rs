@@ -110,8 +110,11 @@ impl Job<'_> {
             }
             let (index, [x, y, _]) =
                 (if self.is_reversed { self.total - 1 - taken } else { taken }, self.counts);
-            let group =
-                Group { id: [index % x, index / x % y, index / x / y].map(|id| id as u32), scratch_slot };
+            let group = Group {
+                id: [index % x, index / x % y, index / x / y].map(|id| id as u32),
+                scratch_slot,
+                xcc: 0,
+            };
             let outcome = match port.poll() {
                 true => executor.run_group(&mut port, &vm.code.decoded, &launch.dispatch, group),
                 false => Err(Stop::Killed),

@@ -1,12 +1,20 @@
 //! Machine code to instructions that no longer depend on the generation.
 //!
-//! Each generation has a module with its bit fields and its opcode tables. A table gives an opcode's mnemonic and
-//! its form: the operation, and the way its operands are wired to it.
+//! An instruction set gives the place of each field (`layout`) and the mnemonic of each opcode (`opcodes`). A mnemonic
+//! has one form for all generations (`meanings`): the operation, and the way its operands are wired to it.
 
-mod gfx11;
+mod decoder;
+mod image;
+mod layout;
+mod meanings;
+mod memory;
 mod patterns;
+mod scalar;
+mod set;
+mod vector;
 
-use gfx_chip::{Chip, Generation};
+use std::borrow::Cow;
+
 use half::{bf16, f16};
 
 use crate::CacheOp;
@@ -18,31 +26,16 @@ use crate::ops::value::Ty;
 use crate::scoreboard::Counters;
 use crate::step::{Condition, Field, Part, Query, Relative, Route, Scalar, ScalarLoad, Transfer, Width};
 
+pub use set::InstructionSet;
+
 /// The most words in an instruction that the core can execute.
-pub const MAX_WORDS: usize = 3;
+pub const MAX_WORDS: usize = 5;
 
 pub type Words = [u32; MAX_WORDS];
 
-/// What the core needs to know of a generation.
-#[derive(Debug)]
-pub struct InstructionSet {
-    pub decode: fn(&Chip, Words) -> Decoded,
-    /// How far instruction fetch may run past the current instruction, in bytes.
-    pub fetch_ahead: u64,
-}
-
-impl InstructionSet {
-    pub fn of(chip: &Chip) -> Option<&'static Self> {
-        match chip.generation {
-            Generation::Gfx11 => Some(&gfx11::INSTRUCTION_SET),
-            Generation::Gfx9 | Generation::Gfx10_1 | Generation::Gfx10_3 | Generation::Gfx12 => None,
-        }
-    }
-}
-
 pub struct Decoded {
     /// The mnemonic, or the encoding and opcode where the tables have none.
-    pub name: String,
+    pub name: Cow<'static, str>,
     pub words: usize,
     /// `None` if the core cannot execute it.
     pub instruction: Option<Instruction>,
@@ -58,6 +51,8 @@ pub enum Instruction {
     Transfer(Transfer),
     /// Two accesses from one address register.
     TransferPair([Transfer; 2]),
+    /// An atomic by the count of active lanes, which all get the old value.
+    Tally(Transfer),
     /// A shuffle through the local memory's crossbar.
     Crossbar {
         dst: u16,
@@ -67,8 +62,10 @@ pub enum Instruction {
     /// An operation that does nothing but count as a local memory access.
     LocalNop,
     ScalarLoad(ScalarLoad),
-    Wait(Vec<(Counters, u8)>),
-    WaitForStores,
+    Wait {
+        counts: Vec<(Counters, u8)>,
+        stores: bool,
+    },
     GetRegister {
         dst: Operand,
         field: Field,
@@ -82,8 +79,15 @@ pub enum Instruction {
         ty: Ty,
         query: Query,
     },
+    /// Puts the doorbell's id in the low word of EXEC.
+    DoorbellToExec,
     Interrupt,
     Cache(CacheOp),
+    /// An operation on a cache of vector memory. `op` is `None` for the caches that the core does not model.
+    VectorCache {
+        op: Option<CacheOp>,
+        is_load: bool,
+    },
     Nop,
     Illegal,
 }
@@ -91,6 +95,8 @@ pub enum Instruction {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Operand {
     Vgpr(u8),
+    /// An accumulation register.
+    Agpr(u8),
     /// Numbered as in [`crate::wave::register`].
     Sgpr(u8),
     #[default]
@@ -110,7 +116,7 @@ impl Operand {
     pub fn scalar(self, ty: Ty) -> Option<Scalar> {
         let wide = ty.bits() == 64;
         Some(match self {
-            Self::Vgpr(_) => return None,
+            Self::Vgpr(_) | Self::Agpr(_) => return None,
             Self::Sgpr(register) if wide => Scalar::Pair(register),
             Self::Sgpr(register) => Scalar::Word(register),
             Self::Scc => Scalar::Scc,
@@ -147,12 +153,22 @@ pub enum ScalarForm {
     /// The same, but gives the new EXEC.
     WriteExec(&'static ScalarOp),
     MoveRelative(Relative, Ty),
+    /// `m0` is the destination and the second source.
+    UpdateM0(&'static ScalarOp),
+    /// Starts and ends the mode of gfx9 in which `m0` is added to the numbers of vector registers.
+    IndexOn,
+    IndexOff,
     GetPc,
     SetPc,
     SwapPc,
     Call,
     Branch(Condition),
+    /// Both halves of a barrier, which gfx12 has apart.
     Barrier,
+    Arrive {
+        tells_if_first: bool,
+    },
+    AwaitArrivals,
     End,
     Sleep,
     Trap,
@@ -173,10 +189,22 @@ pub enum ScalarForm {
     Wait,
     WaitFor(Counters),
     WaitForStores,
+    /// Waits for local memory, and for either stores or loads.
+    WaitForLocalAnd {
+        stores: bool,
+    },
     WaitIdle,
     Cache(CacheOp),
     Nop,
     Illegal,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ScalarMemoryForm {
+    Load(Width),
+    Query(Query, Ty),
+    Cache(CacheOp),
+    Nop,
 }
 
 pub struct ScalarInstruction {
@@ -198,6 +226,12 @@ pub enum VectorForm {
     /// A 16-bit operation on both halves.
     Packed(&'static VectorOp),
     PackedAccumulate(&'static VectorOp),
+    /// A 32-bit operation on both registers of pairs.
+    PackedWords(&'static VectorOp),
+    /// Makes a pair from one register of each of two.
+    JoinWords,
+    /// An operation on four registers of the third source and of the result, told apart by `control`.
+    FourWords(&'static VectorOp),
     Dot(&'static VectorOp),
     /// Each source is an `f32`, or an `f16` if its `second_high` is set.
     Mixed(&'static VectorOp, Part),
@@ -209,8 +243,21 @@ pub enum VectorForm {
     WriteLane,
     PermuteRows {
         across: bool,
+        /// Whether each lane has a selector of its own, in a vector register.
+        by_lane: bool,
     },
     SwapHalves,
+    /// Exchanges the odd runs of this many lanes of the destination with the even ones of the source.
+    SwapLanes(u8),
+
+    // The decoder turns these three into others.
+    /// The bits of the modifiers are the operation's `control`.
+    TruthTable(&'static VectorOp),
+    OnScalars(&'static VectorOp),
+    MoveAccumulator {
+        from: bool,
+        to: bool,
+    },
     #[default]
     Nop,
 }
@@ -224,6 +271,10 @@ impl VectorForm {
             | Self::AddLiteral(op)
             | Self::Packed(op)
             | Self::PackedAccumulate(op)
+            | Self::PackedWords(op)
+            | Self::FourWords(op)
+            | Self::TruthTable(op)
+            | Self::OnScalars(op)
             | Self::Dot(op)
             | Self::Mixed(op, _)
             | Self::Swap(op) => Some(op),
@@ -235,8 +286,12 @@ impl VectorForm {
     pub fn source_fields(self) -> usize {
         match self {
             Self::Nop => 0,
-            Self::MoveRelative(_) | Self::ReadFirstLane | Self::SwapHalves => 1,
-            Self::PermuteRows { .. } | Self::Matrix(_) => 3,
+            Self::MoveRelative(_)
+            | Self::ReadFirstLane
+            | Self::SwapHalves
+            | Self::SwapLanes(_)
+            | Self::MoveAccumulator { .. } => 1,
+            Self::PermuteRows { by_lane: false, .. } | Self::Matrix(_) => 3,
             Self::Accumulate(_)
             | Self::PackedAccumulate(_)
             | Self::MultiplyLiteral(_)
@@ -248,12 +303,30 @@ impl VectorForm {
     }
 }
 
+/// A byte or a half of a register.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub shift: u8,
+    pub bits: u8,
+    /// Whether its sign fills the bits above it.
+    pub signed: bool,
+}
+
+impl Piece {
+    /// The piece with a number of SDWA: four bytes, two halves, and the whole.
+    fn numbered(number: u32, signed: bool) -> Option<Self> {
+        let pieces = [(0, 8), (8, 8), (16, 8), (24, 8), (0, 16), (16, 16), (0, 32)];
+        pieces.get(number as usize).map(|&(shift, bits)| Self { shift, bits, signed })
+    }
+}
+
 /// A source of a vector instruction, with its modifiers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Source {
     pub operand: Operand,
     /// Whether a 16-bit operation reads the high half.
     pub high: bool,
+    pub piece: Option<Piece>,
     pub absolute: bool,
     pub negate: bool,
     /// `high` and `negate` for the second operation of a packed instruction.
@@ -273,10 +346,16 @@ pub struct VectorInstruction {
     pub dst: Operand,
     /// Whether a 16-bit result goes to the high half.
     pub dst_high: bool,
+    /// Whether a 16-bit result in the low half makes the high half zero.
+    pub clears_high: bool,
+    /// The piece that the result goes to, and whether the rest of the register stays.
+    pub dst_piece: Option<(Piece, bool)>,
     pub src: [Source; 3],
     /// The lane masks that it reads and writes, if its operation does.
     pub flags_in: Operand,
     pub flags_out: Operand,
+    /// Whether the mask that it writes also goes to EXEC.
+    pub flags_to_exec: bool,
     /// See [`crate::ops::kernel::Control`].
     pub control: u8,
     pub clamp: bool,
@@ -297,32 +376,18 @@ pub enum MemoryForm {
     Pair(&'static MemoryForm, u8),
     /// Lanes access consecutive words.
     ByLane(&'static MemoryForm),
+    /// An atomic whose two values come in the other order.
+    Reversed(&'static MemoryForm),
+    Tally(Atomic),
     Swizzle,
-    Gather,
+    Gather {
+        reads_inactive: bool,
+    },
     Scatter,
+    Cache(CacheOp),
+    /// Invalidates the caches within the instruction's scope.
+    Invalidate,
+    /// An operation on L2, which only the fences of packets reach in this model.
+    WriteBack,
     Nop,
-}
-
-/// Defines functions from an opcode to its mnemonic and form. Without `= FORM`, an entry means the operation of
-/// the same name.
-macro_rules! opcodes {
-    ($($(#[$doc:meta])* $table:ident -> $type:ident { $($opcode:literal $name:ident $(= $form:expr)?,)* })*) => {$(
-        $(#[$doc])*
-        pub fn $table(opcode: u32) -> Option<(&'static str, $type)> {
-            static TABLE: &[(u32, &str, $type)] = &[$(($opcode, stringify!($name), opcodes!(@ $name $($form)?)),)*];
-            TABLE.iter().find(|entry| entry.0 == opcode).map(|entry| (entry.1, entry.2))
-        }
-    )*};
-    (@ $name:ident) => { Plain(&$name) };
-    (@ $name:ident $form:expr) => { $form };
-}
-use opcodes;
-
-/// Bits `high` down to `low` of an instruction's first two words.
-fn bits(words: Words, high: u32, low: u32) -> u32 {
-    ((u64::from(words[1]) << 32 | u64::from(words[0])) << (63 - high) >> (63 - high + low)) as u32
-}
-
-fn sign_extend(value: u32, width: u32) -> i32 {
-    (value << (32 - width)) as i32 >> (32 - width)
 }

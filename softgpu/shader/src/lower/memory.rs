@@ -1,8 +1,13 @@
 //! Memory instructions.
 
+use gfx_chip::Generation;
+
 use super::Lowered;
+use crate::row::NUMBERS;
 use crate::scoreboard::{Counters, Effect, Span};
-use crate::step::{Action, Part, Pattern, Route, ScalarLoad, Space, Step, Transfer};
+use crate::step::{
+    Action, Destination, LaneStep, Part, Pattern, Route, Scalar, ScalarLoad, Space, Step, Transfer,
+};
 use crate::wave::register;
 
 impl Lowered {
@@ -15,10 +20,37 @@ impl Lowered {
             // addresses to be global, such as ROCr's copy shaders, rightly waits for no more.
             self.effects
                 .extend((transfer.space == Space::Flat).then_some(Effect::Issue(Counters::LDS, None)));
-            // Stores have a counter of their own, which guards no register.
-            self.effects.extend(loaded.map(|_| Effect::Issue(Counters::VECTOR, loaded)));
+            match loaded {
+                Some(_) => self.effects.push(Effect::Issue(Counters::VECTOR, loaded)),
+                None => self.issue_store(),
+            }
         }
         self.steps.push(Step::Transfer(transfer));
+    }
+
+    /// gfx9 counts stores among the loads. Later they have a counter of their own, which guards no register.
+    pub(super) fn issue_store(&mut self) {
+        if self.generation == Generation::Gfx9 {
+            self.effects.push(Effect::Issue(Counters::VECTOR, None));
+        }
+    }
+
+    /// Each lane counts one, and all get what the first saw. No other wave runs in between.
+    pub(super) fn tally(&mut self, mut transfer: Transfer) -> Option<()> {
+        let Action::Atomic { src, dst: Some(dst), .. } = &mut transfer.action else { return None };
+        let seen = self.temporary();
+        let dst = std::mem::replace(dst, seen);
+        *src = [NUMBERS + 1; 2];
+        self.use_scalar(transfer.base);
+        self.effects.push(Effect::Issue(Counters::LDS, Some(Span::vectors(dst, 1, Part::Whole))));
+        let first = Destination { register: register::SAVED, pair: false };
+        self.steps.extend([
+            Step::Transfer(transfer),
+            Step::Lanes(LaneStep::Read { dst: first, src: seen, lane: None }),
+            Step::Splat { dst: seen, src: Scalar::Word(first.register), pair: false },
+        ]);
+        self.move_row(dst, seen, register::EXEC);
+        Some(())
     }
 
     pub(super) fn transfer_pair(&mut self, [mut first, second]: [Transfer; 2]) {
@@ -81,7 +113,8 @@ impl Lowered {
     pub(super) fn scalar_load(&mut self, load: ScalarLoad) {
         self.use_scalars(load.base, if load.buffer { 4 } else { 2 });
         self.use_scalar(load.register_offset);
-        self.effects.push(Effect::Issue(Counters::SCALAR, Some(Span::scalars(load.dst, load.words))));
+        self.effects
+            .push(Effect::Issue(Counters::SCALAR, Some(Span::scalars(load.dst, load.width.registers()))));
         self.steps.push(Step::ScalarLoad(load));
     }
 }

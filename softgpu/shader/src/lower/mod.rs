@@ -1,18 +1,19 @@
 //! Instructions to steps, and to their effects on the scoreboard.
 
+mod lanes;
 mod memory;
 mod scalar;
 mod vector;
 
 use std::collections::BTreeSet;
 
-use gfx_chip::Chip;
+use gfx_chip::{Chip, Generation};
 
 use crate::decode::{Instruction, InstructionSet, MAX_WORDS, Operand};
 use crate::ops::value::Ty;
 use crate::row::TEMPORARY;
 use crate::scoreboard::{Counters, Effect, Span};
-use crate::step::{Destination, Exit, HardwareRegister, Part, Scalar, Step, SystemStep};
+use crate::step::{Destination, Exit, HardwareRegister, Part, Query, Scalar, Step, SystemStep};
 use crate::wave::{Mode, register};
 
 /// One instruction, lowered.
@@ -26,13 +27,20 @@ pub struct Lowered {
     /// Whether it is more than a wait, a no-op or a cache operation.
     pub counted: bool,
     pub writes_exec: bool,
+    generation: Generation,
     wave64: bool,
     next_pc: u64,
     next_temporary: u16,
 }
 
 /// Lowers an instruction that ends at `next_pc`. `None` if its operands make no sense.
-pub fn lower(instruction: Instruction, next_pc: u64, mode: Mode, wave64: bool) -> Option<Lowered> {
+pub fn lower(
+    chip: &Chip,
+    instruction: Instruction,
+    next_pc: u64,
+    mode: Mode,
+    wave64: bool,
+) -> Option<Lowered> {
     let mut lowered = Lowered {
         steps: Vec::new(),
         effects: Vec::new(),
@@ -40,6 +48,7 @@ pub fn lower(instruction: Instruction, next_pc: u64, mode: Mode, wave64: bool) -
         mode,
         counted: true,
         writes_exec: false,
+        generation: chip.generation,
         wave64,
         next_pc,
         next_temporary: TEMPORARY + 4,
@@ -58,18 +67,17 @@ impl Lowered {
             Instruction::ScalarFloat(instruction) => self.scalar_float(instruction)?,
             Instruction::Transfer(transfer) => self.transfer(transfer),
             Instruction::TransferPair(pair) => self.transfer_pair(pair),
+            Instruction::Tally(transfer) => self.tally(transfer)?,
             Instruction::Crossbar { dst, src, route } => self.crossbar(dst, src, route),
             Instruction::LocalNop => {
                 self.effects.push(Effect::Issue(Counters::LDS, None));
                 self.counted = false;
             }
             Instruction::ScalarLoad(load) => self.scalar_load(load),
-            Instruction::Wait(waits) => {
-                self.effects.extend(waits.into_iter().map(|(counters, count)| Effect::Wait(counters, count)));
-                self.counted = false;
-            }
-            Instruction::WaitForStores => {
-                self.system(SystemStep::Fence);
+            Instruction::Wait { counts, stores } => {
+                self.effects
+                    .extend(counts.into_iter().map(|(counters, count)| Effect::Wait(counters, count)));
+                self.steps.extend(stores.then_some(Step::System(SystemStep::Fence)));
                 self.counted = false;
             }
             Instruction::GetRegister { dst, field } => {
@@ -89,6 +97,15 @@ impl Lowered {
                 self.effects
                     .push(Effect::Issue(Counters::SCALAR, self.effects.last().and_then(|used| used.span())));
                 self.system(SystemStep::Query { dst, query });
+            }
+            Instruction::DoorbellToExec => {
+                let dst = self.destination(Operand::Sgpr(register::EXEC), Ty::U32)?;
+                self.system(SystemStep::Query { dst, query: Query::Doorbell });
+            }
+            Instruction::VectorCache { op, is_load } => {
+                self.steps.extend(op.map(|op| Step::System(SystemStep::Cache(op))));
+                self.effects.extend(is_load.then_some(Effect::Issue(Counters::VECTOR, None)));
+                self.counted = false;
             }
             Instruction::Interrupt => self.system(SystemStep::Interrupt),
             Instruction::Cache(op) => {
@@ -169,7 +186,7 @@ pub struct Description {
     pub name: String,
     /// The length in 32-bit words.
     pub words: usize,
-    /// The vector registers that it reads or writes.
+    /// The vector registers that it reads or writes. Accumulation registers count from 256.
     pub vgprs: BTreeSet<u16>,
     /// The scalar registers that it reads or writes by number, as gfx11 numbers them.
     pub sgprs: BTreeSet<u16>,
@@ -178,14 +195,14 @@ pub struct Description {
 /// Describes the instruction at the start of `code`, or gives `None` if the core cannot execute it.
 pub fn describe(chip: &Chip, wave_size: u32, code: &[u32]) -> Option<Description> {
     let words: [u32; MAX_WORDS] = std::array::from_fn(|n| code.get(n).copied().unwrap_or(0));
-    let decoded = (InstructionSet::of(chip)?.decode)(chip, words);
-    let lowered = lower(decoded.instruction?, 0, Mode::default(), wave_size == 64)?;
+    let decoded = InstructionSet::of(chip).decode(chip, words);
+    let lowered = lower(chip, decoded.instruction?, 0, Mode::default(), wave_size == 64)?;
     let registers = |vector| {
         let spans = lowered.effects.iter().filter_map(|effect| effect.span());
         spans.filter(|span| span.vector == vector).flat_map(Span::registers).collect()
     };
     let description = Description {
-        name: decoded.name,
+        name: decoded.name.into(),
         words: decoded.words,
         vgprs: registers(true),
         sgprs: registers(false),

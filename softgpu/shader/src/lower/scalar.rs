@@ -2,14 +2,15 @@
 
 use super::Lowered;
 use crate::decode::{Operand, ScalarForm, ScalarInstruction};
-use crate::ops::scalar::{ScalarOp, s_mov_b64};
+use crate::ops::scalar::{ScalarOp, s_mov_b64, s_set_gpr_idx_idx, s_set_gpr_idx_mode};
 use crate::ops::value::Ty;
 use crate::scoreboard::{Counters, Effect};
 use crate::step::{Condition, Destination, Exit, LaneStep, Scalar, Step, SystemStep};
 use crate::wave::{Mode, register};
 
 const EXEC: Operand = Operand::Sgpr(register::EXEC);
-const SAVED: Destination = Destination { register: register::SAVED, pair: true };
+const M0: Operand = Operand::Sgpr(register::M0);
+pub const SAVED: Destination = Destination { register: register::SAVED, pair: true };
 
 impl Lowered {
     pub(super) fn scalar(&mut self, instruction: ScalarInstruction) -> Option<()> {
@@ -32,6 +33,13 @@ impl Lowered {
                 let (dst, src) = (self.destination(dst, ty)?, self.source(src[0], ty)?);
                 self.steps.push(Step::Lanes(LaneStep::MoveScalar { dst, src, relative }));
             }
+            ScalarForm::UpdateM0(op) => self.operate(op, M0, [src[0], M0])?,
+            ScalarForm::IndexOn => {
+                self.operate(&s_set_gpr_idx_idx, M0, [src[0], M0])?;
+                self.operate(&s_set_gpr_idx_mode, M0, [src[1], M0])?;
+                self.set_mode(Mode(self.mode.0 | Mode::VGPR_INDEXING));
+            }
+            ScalarForm::IndexOff => self.set_mode(Mode(self.mode.0 & !Mode::VGPR_INDEXING)),
             ScalarForm::GetPc => self.link(dst)?,
             ScalarForm::SetPc => self.exit = Some(Exit::Jump(self.source(src[0], Ty::U64)?)),
             ScalarForm::SwapPc => {
@@ -50,9 +58,17 @@ impl Lowered {
                 }
                 self.exit = Some(Exit::Branch(condition, target));
             }
-            ScalarForm::Barrier => self.exit = Some(Exit::Barrier),
+            ScalarForm::Barrier => {
+                self.system(SystemStep::Arrive { tells_if_first: false });
+                self.exit = Some(Exit::Barrier);
+            }
+            ScalarForm::Arrive { tells_if_first } => self.system(SystemStep::Arrive { tells_if_first }),
+            ScalarForm::AwaitArrivals => (self.exit, self.counted) = (Some(Exit::Barrier), false),
             ScalarForm::End => self.exit = Some(Exit::End),
-            ScalarForm::Sleep => (self.exit, self.counted) = (Some(Exit::Sleep), false),
+            ScalarForm::Sleep => {
+                self.source(src[0], Ty::U32)?;
+                (self.exit, self.counted) = (Some(Exit::Sleep), false);
+            }
             ScalarForm::Trap => {
                 self.effects.push(Effect::Wait(Counters::ALL, 0));
                 self.exit = Some(Exit::Trap(immediate as u8));
@@ -61,8 +77,10 @@ impl Lowered {
                 self.exit = Some(Exit::ReturnFromTrap(self.source(src[0], Ty::U64)?))
             }
             ScalarForm::SetHalt => self.exit = Some(Exit::SetHalt(immediate & 1 != 0)),
-            ScalarForm::RoundMode => self.set_mode(Mode::ROUND_SHIFT, immediate),
-            ScalarForm::DenormMode => self.set_mode(Mode::DENORM_SHIFT, immediate),
+            ScalarForm::RoundMode => self.set_mode(self.mode.with_field(Mode::ROUND_SHIFT, immediate as u32)),
+            ScalarForm::DenormMode => {
+                self.set_mode(self.mode.with_field(Mode::DENORM_SHIFT, immediate as u32))
+            }
             _ => return None,
         }
         Some(())
@@ -86,8 +104,8 @@ impl Lowered {
         Some(())
     }
 
-    fn set_mode(&mut self, shift: u32, value: i16) {
-        self.mode = self.mode.with_field(shift, value as u32);
+    fn set_mode(&mut self, mode: Mode) {
+        self.mode = mode;
         self.system(SystemStep::SetMode(self.mode));
     }
 }

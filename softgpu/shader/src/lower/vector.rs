@@ -1,17 +1,19 @@
 //! Vector ALU instructions. Sources that are not plain registers go through temporary rows, and so do results
 //! that need modifiers, so that an operation's kernel sees nothing but rows.
 
+use gfx_chip::Generation;
+
 use super::Lowered;
-use crate::decode::{Operand, Source, VectorForm, VectorInstruction};
-use crate::ops::integer::v_mov_b32;
+use super::scalar::SAVED;
+use crate::decode::{Operand, Piece, Source, VectorForm, VectorInstruction};
+use crate::ops::integer::{v_bfe_i32, v_bfe_u32, v_bfi_b32, v_lshlrev_b32, v_mov_b32, v_perm_b32};
 use crate::ops::kernel::{Slots, VectorOp};
-use crate::ops::matrix::{Matrix, Product};
 use crate::ops::rounding::Rounding;
 use crate::ops::scalar::s_cmp_lg_u32;
 use crate::ops::value::Ty;
-use crate::row::{LARGEST_NUMBER, NUMBERS};
+use crate::row::{ACCUMULATORS, LARGEST_NUMBER, NUMBERS, ZEROS};
 use crate::step::{
-    Compute, Destination, Finish, LaneStep, Part, Pattern, Prepare, Relative, Route, Scalar, Shuffle, Step,
+    Compute, Destination, Finish, LaneStep, Part, Prepare, Relative, Route, Scalar, Shuffle, Step,
 };
 use crate::wave::{Mode, register};
 
@@ -31,14 +33,40 @@ struct Reading {
     widen: bool,
 }
 
-fn vgpr(operand: Operand) -> Option<u16> {
+pub fn vgpr(operand: Operand) -> Option<u16> {
     match operand {
         Operand::Vgpr(number) => Some(number.into()),
+        Operand::Agpr(number) => Some(ACCUMULATORS + u16::from(number)),
         _ => None,
     }
 }
 
-fn part_of(ty: Ty, high: bool) -> Part {
+/// Register `n` of a run. A constant is as wide as the run.
+fn word(operand: Operand, n: u8) -> Option<Operand> {
+    Some(match operand {
+        _ if n == 0 => operand,
+        Operand::Vgpr(first) => Operand::Vgpr(first.checked_add(n)?),
+        Operand::Sgpr(first) => Operand::Sgpr(first + n),
+        Operand::Integer(..0) => Operand::Integer(-1),
+        _ => Operand::Integer(0),
+    })
+}
+
+/// The sources of the second operation of a packed instruction.
+fn second_sources(src: [Source; 3]) -> [Source; 3] {
+    src.map(|source| Source { high: source.second_high, negate: source.second_negate, ..source })
+}
+
+/// Where in its register an instruction's result goes.
+fn result_part(ty: Ty, instruction: &VectorInstruction) -> Part {
+    if instruction.clears_high && !instruction.dst_high {
+        Part::Whole
+    } else {
+        part_of(ty, instruction.dst_high)
+    }
+}
+
+pub fn part_of(ty: Ty, high: bool) -> Part {
     if ty.bits() == 16 { Part::half(high) } else { Part::Whole }
 }
 
@@ -46,6 +74,11 @@ impl Lowered {
     pub(super) fn vector(&mut self, mut instruction: VectorInstruction) -> Option<()> {
         let VectorInstruction { form, dst, src, .. } = instruction;
         match form {
+            // Compilers index nothing but moves.
+            _ if self.mode.has(Mode::VGPR_INDEXING) => {
+                form.op().filter(|&op| std::ptr::eq(op, &v_mov_b32) && instruction.route.is_none())?;
+                self.across_lanes(VectorForm::MoveRelative(Relative::Selected), dst, src)
+            }
             VectorForm::Plain(_) | VectorForm::Accumulate(_) | VectorForm::Dot(_) | VectorForm::Mixed(..) => {
                 match form {
                     VectorForm::Dot(op) if op.signature.src[0] == Ty::U32 => {
@@ -63,13 +96,17 @@ impl Lowered {
                 if let VectorForm::PackedAccumulate(op) = form {
                     (instruction.form, instruction.src[2]) = (VectorForm::Packed(op), dst.into());
                 }
-                let src = instruction.src.map(|source| Source {
-                    high: source.second_high,
-                    negate: source.second_negate,
-                    ..source
-                });
+                let src = second_sources(instruction.src);
+                instruction.clears_high = false;
                 self.simultaneously([instruction, VectorInstruction { src, dst_high: true, ..instruction }])
             }
+            VectorForm::PackedWords(op) => self.on_words(op, &instruction, [src, second_sources(src)]),
+            VectorForm::JoinWords => self.on_words(&v_mov_b32, &instruction, [[src[0]; 3], [src[1]; 3]]),
+            VectorForm::FourWords(op) => (0..4).try_for_each(|n| {
+                let src = [src[0], src[1], word(src[2].operand, n)?.into()];
+                let (form, dst) = (VectorForm::Plain(op), word(dst, n)?);
+                self.vector(VectorInstruction { form, dst, src, control: n, ..instruction })
+            }),
             VectorForm::Swap(op) => {
                 instruction.form = VectorForm::Plain(op);
                 let mut back =
@@ -87,82 +124,26 @@ impl Lowered {
         }
     }
 
-    fn across_lanes(&mut self, form: VectorForm, dst: Operand, src: [Source; 3]) -> Option<()> {
-        let [first, second, third] = src.map(|source| source.operand);
-        let step = match form {
-            VectorForm::ReadFirstLane | VectorForm::ReadLane => {
-                let lane = match form {
-                    VectorForm::ReadLane => Some(self.source(second, Ty::U32)?),
-                    _ => None,
-                };
-                LaneStep::Read {
-                    src: self.row(first, Ty::U32, Part::Whole)?,
-                    lane,
-                    dst: self.destination(dst, Ty::U32)?,
-                }
+    /// Fills a pair of registers. Each source's `high` selects a register of its own pair.
+    fn on_words(
+        &mut self,
+        op: &'static VectorOp,
+        instruction: &VectorInstruction,
+        src: [[Source; 3]; 2],
+    ) -> Option<()> {
+        let half = |n: u8| {
+            let mut src = src[usize::from(n)];
+            for source in &mut src[..op.signature.sources()] {
+                source.operand = word(source.operand, source.high.into())?;
             }
-            VectorForm::WriteLane => LaneStep::Write {
-                dst: self.row(dst, Ty::U32, Part::Whole)?,
-                src: self.source(first, Ty::U32)?,
-                lane: self.source(second, Ty::U32)?,
-            },
-            VectorForm::MoveRelative(relative) => {
-                if relative != Relative::Destination {
-                    vgpr(first)?;
-                }
-                LaneStep::MoveVector {
-                    dst: self.row(dst, Ty::U32, Part::Whole)?,
-                    src: self.row(first, Ty::U32, Part::Whole)?,
-                    relative,
-                }
-            }
-            VectorForm::PermuteRows { across } => {
-                let selectors = [self.source(second, Ty::U32)?, self.source(third, Ty::U32)?];
-                // The bits that select halves elsewhere are switches here.
-                let (reads_inactive, zero_fill) = (src[0].high, src[1].high);
-                let pattern = Pattern::Selected { selectors, across };
-                return self.permute(
-                    dst,
-                    first,
-                    Route { reads_inactive, zero_fill, ..Route::zero_filled(pattern) },
-                );
-            }
-            VectorForm::SwapHalves => {
-                let enabled = if self.wave64 { u64::MAX } else { 0 };
-                return self.permute(
-                    dst,
-                    first,
-                    Route { enabled, reads_inactive: true, ..Route::zero_filled(Pattern::OtherHalf) },
-                );
-            }
-            _ => return None,
+            Some(VectorInstruction {
+                form: VectorForm::Plain(op),
+                dst: word(instruction.dst, n)?,
+                src,
+                ..*instruction
+            })
         };
-        self.steps.push(Step::Lanes(step));
-        Some(())
-    }
-
-    fn matrix(&mut self, matrix: Matrix, instruction: &VectorInstruction) -> Option<()> {
-        let VectorInstruction { dst, src: [a, b, c], clamp, .. } = *instruction;
-        let (inputs, outputs) = (matrix.input_registers(), if self.wave64 { 4 } else { 8 });
-        let mut rows =
-            |operand, count| vgpr(operand).inspect(|&row| self.use_vectors(row, count, Part::Whole));
-        let (dst, factors) = (rows(dst, outputs)?, [rows(a.operand, inputs)?, rows(b.operand, inputs)?]);
-        let (addend, addend_stride) = match rows(c.operand, outputs) {
-            Some(row) => (row, 1),
-            None => (self.row(c.operand, matrix.output, Part::Whole)?, 0),
-        };
-        let switches = [a, b, c].map(|source| [source.negate, source.second_negate]);
-        let part = part_of(matrix.output, c.high);
-        let product = Product { matrix, dst, factors, addend, addend_stride, switches, part, clamp };
-        self.steps.push(Step::Lanes(LaneStep::Matrix(Box::new(product))));
-        Some(())
-    }
-
-    fn permute(&mut self, dst: Operand, src: Operand, route: Route) -> Option<()> {
-        let (dst, src) = (self.row(dst, Ty::U32, Part::Whole)?, self.row(src, Ty::U32, Part::Whole)?);
-        let shuffled = self.shuffle(src, route);
-        self.move_row(dst, shuffled, register::SHUFFLED);
-        Some(())
+        self.simultaneously([half(0)?, half(1)?])
     }
 
     /// Two operations that both read their sources before either writes.
@@ -183,7 +164,7 @@ impl Lowered {
         let ready = Ready { lanes: register::FIRST_LANE, ..self.gather(&instruction)? };
         let (result, signature) = (self.temporary(), ready.op.signature);
         // The high half of a 16-bit result is zero.
-        self.move_row(result, NUMBERS, ready.lanes);
+        self.move_row(result, ZEROS, ready.lanes);
         let flags = [register::SINK, register::SAVED];
         self.compute(ready, &instruction, result, flags);
         let step = if signature.writes_flags {
@@ -220,10 +201,23 @@ impl Lowered {
             }
             let mut row = self.row(source.operand, ty, part_of(ty, source.high))?;
             if let (0, Some(route)) = (n, instruction.route) {
+                let dst = self.shuffle(row, route);
                 if ty.bits() == 64 {
-                    return None;
+                    let upper = Shuffle { dst: dst + 1, src: row + 1, route };
+                    self.steps.push(Step::Lanes(LaneStep::Shuffle(Box::new(upper))));
                 }
-                (row, ready.lanes) = (self.shuffle(row, route), register::SHUFFLED);
+                (row, ready.lanes) = (dst, register::SHUFFLED);
+            }
+            if let Some(piece) = source.piece {
+                row = self.extract(row, piece);
+            }
+            if matches!(instruction.form, VectorForm::Dot(_))
+                && ty.is_pair()
+                && (source.high || !source.second_high)
+            {
+                let bytes = |high| if high { 0x0302 } else { 0x0100 };
+                let selectors = self.constant(bytes(source.second_high) << 16 | bytes(source.high));
+                row = self.derive(&v_perm_b32, [row, row, selectors]);
             }
             let flush = !op.keeps_subnormals && self.mode.flushes_inputs(ty);
             ready.src[n] = self.modified(row, source, Reading { ty, flush, widen });
@@ -231,8 +225,37 @@ impl Lowered {
         Some(ready)
     }
 
+    /// A temporary row with the result of a plain operation on rows.
+    fn derive(&mut self, op: &'static VectorOp, src: [u16; 3]) -> u16 {
+        let (dst, ready) = (self.temporary(), Ready { op, src, lanes: register::EXEC });
+        self.compute(ready, &VectorInstruction::default(), dst, [register::SINK; 2]);
+        dst
+    }
+
+    fn constant(&mut self, value: u32) -> u16 {
+        let dst = self.temporary();
+        self.steps.push(Step::Splat { dst, src: Scalar::Constant(value.into()), pair: false });
+        dst
+    }
+
+    fn extract(&mut self, row: u16, Piece { shift, bits, signed }: Piece) -> u16 {
+        let [shift, bits] = [shift, bits].map(|number| NUMBERS + u16::from(number));
+        self.derive(if signed { &v_bfe_i32 } else { &v_bfe_u32 }, [row, shift, bits])
+    }
+
+    /// Puts the low bits of `src` in a piece of `dst`.
+    fn insert(&mut self, dst: u16, src: u16, piece: Piece, keeps_rest: bool) {
+        let cut = self.extract(src, Piece { shift: 0, ..piece });
+        let mut placed = self.derive(&v_lshlrev_b32, [NUMBERS + u16::from(piece.shift), cut, ZEROS]);
+        if keeps_rest {
+            let mask = self.constant(!(u32::MAX << piece.bits) << piece.shift);
+            placed = self.derive(&v_bfi_b32, [mask, placed, dst]);
+        }
+        self.move_row(dst, placed, register::EXEC);
+    }
+
     /// A row that holds an operand.
-    fn row(&mut self, operand: Operand, ty: Ty, part: Part) -> Option<u16> {
+    pub(super) fn row(&mut self, operand: Operand, ty: Ty, part: Part) -> Option<u16> {
         if let Some(row) = vgpr(operand) {
             self.use_vectors(row, ty.registers(), part);
             return Some(row);
@@ -284,7 +307,7 @@ impl Lowered {
             flags[0] = match self.source(instruction.flags_in, mask)? {
                 Scalar::Word(register) | Scalar::Pair(register) => register,
                 other => {
-                    self.copy(Destination { register: register::SAVED, pair: true }, other);
+                    self.copy(SAVED, other);
                     register::SAVED
                 }
             };
@@ -295,9 +318,20 @@ impl Lowered {
         let mut dst = 0;
         if signature.dst != Ty::None {
             dst = vgpr(instruction.dst)?;
-            self.use_vectors(dst, signature.dst.registers(), part_of(signature.dst, instruction.dst_high));
+            self.use_vectors(dst, signature.dst.registers(), result_part(signature.dst, instruction));
         }
-        self.compute(ready, instruction, dst, flags);
+        match instruction.dst_piece {
+            None => self.compute(ready, instruction, dst, flags),
+            Some((piece, keeps_rest)) => {
+                let result = self.temporary();
+                self.compute(ready, instruction, result, flags);
+                self.insert(dst, result, piece, keeps_rest);
+            }
+        }
+        if instruction.flags_to_exec {
+            let exec = self.destination(Operand::Sgpr(register::EXEC), mask)?;
+            self.copy(exec, Scalar::Pair(flags[1]));
+        }
         Some(())
     }
 
@@ -310,8 +344,10 @@ impl Lowered {
     ) {
         let (Ready { op, src, lanes }, mode) = (ready, self.mode);
         let (ty, ieee) = (op.signature.dst, mode.has(Mode::IEEE));
-        let (part, flush) = (part_of(ty, instruction.dst_high), mode.flushes_results(ty));
-        // The hardware ignores the output scale in IEEE mode and where results may be subnormal.
+        let (part, mut flush) = (result_part(ty, instruction), mode.flushes_results(ty));
+        let is_gfx12 = self.generation == Generation::Gfx12;
+        // On gfx12 the output scale flushes. Before, it is ignored in IEEE mode and where results may be subnormal.
+        flush |= is_gfx12 && instruction.scale != 0 && ty.format().is_some();
         let scale = if flush && !ieee { instruction.scale } else { 0 };
         let clamp = instruction.clamp && ty.format().is_some();
         let direct = part == Part::Whole && !flush && !clamp;
@@ -320,7 +356,7 @@ impl Lowered {
         let rounding = if op.exact.is_some() { mode.rounding(ty) } else { Rounding::NearestEven };
         self.steps.push(Step::Compute(Compute { op, slots, lanes, flags_in, flags_out, ieee, rounding }));
         if !direct {
-            let clamps_nan = mode.has(Mode::DX10_CLAMP);
+            let clamps_nan = is_gfx12 || mode.has(Mode::DX10_CLAMP);
             self.steps.push(Step::Finish(Finish {
                 dst,
                 src: result,

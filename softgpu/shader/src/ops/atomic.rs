@@ -1,6 +1,8 @@
 //! Read-modify-write operations on memory.
 
-use super::float::{max, min};
+use half::{bf16, f16};
+
+use super::extremes::{max, min};
 use super::kernel::Ieee;
 use super::value::{Float, Ty, Value};
 
@@ -13,6 +15,8 @@ pub enum Atomic {
     Subtract,
     SubtractReversed,
     SubtractSaturating,
+    /// Leaves the value as it is where it would wrap.
+    SubtractIfEnough,
     Increment,
     Decrement,
     Min,
@@ -22,6 +26,13 @@ pub enum Atomic {
     Xor,
     MaskOr,
     Wrap,
+}
+
+fn add_pairs<T: Value>(old: u64, a: u64, add: fn(T, T) -> T) -> u64 {
+    [0, 16]
+        .into_iter()
+        .map(|shift| add(T::from_raw(old >> shift), T::from_raw(a >> shift)).raw() << shift)
+        .sum()
 }
 
 impl Atomic {
@@ -40,6 +51,9 @@ impl Atomic {
         match self {
             _ if ty == Ty::F32 => self.apply_float([old, a, b].map(f32::from_raw)).raw(),
             _ if ty == Ty::F64 => self.apply_float([old, a, b].map(f64::from_raw)).raw(),
+            // Pairs are only ever added.
+            _ if ty == Ty::F16x2 => add_pairs(old, a, |old: f16, a| old + a),
+            _ if ty == Ty::Bf16x2 => add_pairs(old, a, |old: bf16, a| old + a),
             Self::Swap => a,
             Self::CompareSwap if old == b => a,
             Self::CompareSwap => old,
@@ -47,6 +61,7 @@ impl Atomic {
             Self::Subtract => old.wrapping_sub(a),
             Self::SubtractReversed => a.wrapping_sub(old),
             Self::SubtractSaturating => old.saturating_sub(a),
+            Self::SubtractIfEnough => old.checked_sub(a).unwrap_or(old),
             Self::Increment if old >= a => 0,
             Self::Increment => old + 1,
             Self::Decrement if old == 0 || old > a => a,

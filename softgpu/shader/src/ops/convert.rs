@@ -1,6 +1,6 @@
 //! Vector conversions. Like Rust's casts, those to integers saturate and turn a NaN into 0.
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::kernel::vector_ops;
 use super::rounding::Exact::Convert;
@@ -58,6 +58,15 @@ vector_ops! {
 
     lane v_pack_b32_f16(a: f16, b: f16) -> u32 { pack(a, b) }
     lane v_cvt_pk_rtz_f16_f32(a: f32, b: f32) -> [f16; 2] { [a, b].map(half_toward_zero) }
+    lane v_cvt_pk_f16_f32(a: f32, b: f32) -> [f16; 2] { [a, b].map(f16::from_f32_const) }
+    lane v_cvt_pk_bf16_f32(a: f32, b: f32) -> [bf16; 2] { [a, b].map(bf16::from_f32_const) }
+    lane v_cvt_f32_bf16(a: bf16) -> f32 [own_nans: true] { f32::from_raw(a.raw() << 16) }
+    lane v_ashr_pk_i8_i32(a: i32, b: i32, count: u32) -> u16 {
+        u16::from_le_bytes([a, b].map(|value| value.wrapping_shr(count).clamp(-0x80, 0x7f) as u8))
+    }
+    lane v_ashr_pk_u8_i32(a: i32, b: i32, count: u32) -> u16 {
+        u16::from_le_bytes([a, b].map(|value| value.wrapping_shr(count).clamp(0, 0xff) as u8))
+    }
     lane v_cvt_pk_i16_f32(a: f32, b: f32) -> u32 { pack(a as i16, b as i16) }
     lane v_cvt_pk_u16_f32(a: f32, b: f32) -> u32 { pack(a as u16, b as u16) }
     lane v_cvt_pk_norm_i16_f32(a: f32, b: f32) -> u32 { pack(signed_norm(a), signed_norm(b)) }

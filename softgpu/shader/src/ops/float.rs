@@ -8,40 +8,9 @@ use std::f64::consts::TAU;
 
 use half::{bf16, f16};
 
-use super::kernel::{Control, Ieee, vector_ops};
+use super::kernel::{Control, vector_ops};
 use super::rounding::Exact::{Add, Multiply, MultiplyAdd, Scale, Subtract, SubtractReversed};
 use super::value::{Float, Value};
-
-/// Picks `a` or `b` as the minimum and maximum instructions do: a quiet NaN loses.
-#[inline(always)]
-fn pick<T: Float>(a: T, b: T, a_wins: bool, ieee: Ieee) -> T {
-    let ordinary = if b.nan() | a_wins { a } else { b };
-    let second = if ieee.0 & b.signalling() { b.quieted() } else { ordinary };
-    if ieee.0 & a.signalling() { a.quieted() } else { second }
-}
-
-#[inline(always)]
-pub fn min<T: Float>(a: T, b: T, ieee: Ieee) -> T {
-    pick(a, b, (a < b) | ((a == b) & a.negative()), ieee)
-}
-
-#[inline(always)]
-pub fn max<T: Float>(a: T, b: T, ieee: Ieee) -> T {
-    pick(a, b, (a > b) | ((a == b) & b.negative()), ieee)
-}
-
-fn median<T: Float>(a: T, b: T, c: T, ieee: Ieee) -> T {
-    let largest = max(max(a, b, ieee), c, ieee);
-    if a.nan() || b.nan() || c.nan() {
-        min(min(a, b, ieee), c, ieee)
-    } else if largest == a {
-        max(b, c, ieee)
-    } else if largest == b {
-        max(a, c, ieee)
-    } else {
-        max(a, b, ieee)
-    }
-}
 
 /// Whether `classes` has the bit of `a`'s class: two kinds of NaN, then the numbers in ascending order.
 #[inline(always)]
@@ -61,6 +30,13 @@ fn via_f64<T: Float>(a: T, function: impl Fn(f64) -> f64) -> T {
 #[inline(always)]
 fn flushing(a: f32, function: impl Fn(f64) -> f64) -> f32 {
     via_f64(a.flushed(), function).flushed()
+}
+
+/// The multiply-add that rounds its product. Like LLVM, this takes it to flush subnormals in every mode.
+#[inline(always)]
+fn unfused<T: Float>(a: T, b: T, c: T) -> T {
+    let product = via_f64(a.flushed(), |a| a * b.flushed().widen()).flushed();
+    via_f64(product, |product| product + c.flushed().widen()).flushed()
 }
 
 /// The fractional part. It stays below 1 also where the difference rounds to 1, as OpenCL's `fract` needs.
@@ -145,6 +121,12 @@ vector_ops! {
     lane v_fma_mixlo_f16(a: f32, b: f32, c: f32) -> f16 [exact: Some(MultiplyAdd)] {
         f16::from_f32_const(a.mul_add(b, c))
     }
+    simd v_mad_f32(a: f32, b: f32, c: f32) -> f32 { unfused(a, b, c) }
+    lane v_mad_f16(a: f16, b: f16, c: f16) -> f16 { unfused(a, b, c) }
+    lane v_mad_mixlo_f16(a: f32, b: f32, c: f32) -> f16 { f16::from_f32_const(unfused(a, b, c)) }
+    lane v_mad_legacy_f32(a: f32, b: f32, c: f32) -> f32 {
+        if a.flushed() == 0.0 || b.flushed() == 0.0 { unfused(0.0, 0.0, c) } else { unfused(a, b, c) }
+    }
     lane v_mul_dx9_zero_f32(a: f32, b: f32) -> f32 { if a == 0.0 || b == 0.0 { 0.0 } else { a * b } }
     lane v_fma_dx9_zero_f32(a: f32, b: f32, c: f32) -> f32 { if a == 0.0 || b == 0.0 { c } else { a.mul_add(b, c) } }
     lane v_mullit_f32(a: f32, b: f32, c: f32) -> f32 { if b > f32::MIN && c > 0.0 { a * b } else { f32::MIN } }
@@ -153,23 +135,6 @@ vector_ops! {
     lane v_dot2_f32_bf16(a: [bf16; 2], b: [bf16; 2], c: f32) -> f32 { via_f64(c, |c| dot(a, b, c)) }
     lane v_dot2_f16_f16(a: [f16; 2], b: [f16; 2], c: f16) -> f16 { via_f64(c, |c| dot(a, b, c)) }
     lane v_dot2_bf16_bf16(a: [bf16; 2], b: [bf16; 2], c: bf16) -> bf16 { bf16::from_f64(dot(a, b, c.into())) }
-
-    simd v_min_f32(a: f32, b: f32, ieee: Ieee) -> f32 [own_nans: true] { min(a, b, ieee) }
-    simd v_min_f64(a: f64, b: f64, ieee: Ieee) -> f64 [own_nans: true] { min(a, b, ieee) }
-    lane v_min_f16(a: f16, b: f16, ieee: Ieee) -> f16 [own_nans: true] { min(a, b, ieee) }
-    simd v_max_f32(a: f32, b: f32, ieee: Ieee) -> f32 [own_nans: true] { max(a, b, ieee) }
-    simd v_max_f64(a: f64, b: f64, ieee: Ieee) -> f64 [own_nans: true] { max(a, b, ieee) }
-    lane v_max_f16(a: f16, b: f16, ieee: Ieee) -> f16 [own_nans: true] { max(a, b, ieee) }
-    simd v_min3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { min(min(a, b, i), c, i) }
-    lane v_min3_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { min(min(a, b, i), c, i) }
-    simd v_max3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { max(max(a, b, i), c, i) }
-    lane v_max3_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { max(max(a, b, i), c, i) }
-    simd v_maxmin_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { min(max(a, b, i), c, i) }
-    lane v_maxmin_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { min(max(a, b, i), c, i) }
-    simd v_minmax_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { max(min(a, b, i), c, i) }
-    lane v_minmax_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { max(min(a, b, i), c, i) }
-    lane v_med3_f32(a: f32, b: f32, c: f32, i: Ieee) -> f32 [own_nans: true] { median(a, b, c, i) }
-    lane v_med3_f16(a: f16, b: f16, c: f16, i: Ieee) -> f16 [own_nans: true] { median(a, b, c, i) }
 
     simd v_cmp_f32(a: f32, b: f32, condition: Control) -> bool { condition.accepts(a, b) }
     simd v_cmp_f64(a: f64, b: f64, condition: Control) -> bool { condition.accepts(a, b) }

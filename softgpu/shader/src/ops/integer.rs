@@ -77,6 +77,16 @@ fn dot(a: u32, b: u32, width: u32, signed: u8) -> i64 {
     (0..32 / width).map(|n| field(a, n, signed & 1 != 0) * field(b, n, signed & 2 != 0)).sum::<i32>().into()
 }
 
+/// Any function of three bits, given by its eight results.
+#[inline(always)]
+fn by_truth_table(a: u32, b: u32, c: u32, table: u8) -> u32 {
+    let choose = |mask: u32, clear: u32, set: u32| !mask & clear | mask & set;
+    let of_c = |row: u8| {
+        choose(c, u32::from(table >> row & 1).wrapping_neg(), u32::from(table >> row >> 1 & 1).wrapping_neg())
+    };
+    choose(a, choose(b, of_c(0), of_c(2)), choose(b, of_c(4), of_c(6)))
+}
+
 fn permuted_byte(data: u64, selector: u8) -> u8 {
     match selector {
         0..8 => (data >> (8 * selector)) as u8,
@@ -93,6 +103,12 @@ fn join(high: u32, low: u32) -> u64 {
 
 vector_ops! {
     simd v_mov_b32(a: u32) -> u32 { a }
+    simd v_mov_b64(a: u64) -> u64 { a }
+    simd v_bitop3_b32(a: u32, b: u32, c: u32, table: Control) -> u32 { by_truth_table(a, b, c, table.0) }
+    lane v_bitop3_b16(a: u16, b: u16, c: u16, table: Control) -> u16 {
+        by_truth_table(a.into(), b.into(), c.into(), table.0) as u16
+    }
+    lane v_prng_b32(a: u32) -> u32 { (a << 1) ^ ((a >> 31) * 197) }
     simd v_cndmask_b32(a: u32, b: u32, flag: Flag) -> u32 { if flag.0 { b } else { a } }
     simd v_not_b32(a: u32) -> u32 { !a }
     simd v_and_b32(a: u32, b: u32) -> u32 { a & b }
@@ -129,6 +145,7 @@ vector_ops! {
     simd v_ashrrev_i64(count: u32, a: i64) -> i64 { a.wrapping_shr(count) }
     simd v_lshl_or_b32(a: u32, count: u32, c: u32) -> u32 { a.wrapping_shl(count) | c }
     simd v_lshl_add_u32(a: u32, count: u32, c: u32) -> u32 { a.wrapping_shl(count).wrapping_add(c) }
+    simd v_lshl_add_u64(a: u64, count: u32, c: u64) -> u64 { (a << (count % 8)).wrapping_add(c) }
     simd v_add_lshl_u32(a: u32, b: u32, count: u32) -> u32 { a.wrapping_add(b).wrapping_shl(count) }
     simd v_alignbit_b32(high: u32, low: u32, bits: u32) -> u32 { (join(high, low) >> (bits % 32)) as u32 }
     lane v_alignbyte_b32(high: u32, low: u32, bytes: u32) -> u32 { (join(high, low) >> (bytes % 4 * 8)) as u32 }
@@ -211,6 +228,7 @@ vector_ops! {
     simd v_ashrrev_i16(count: u16, a: i16) -> i16 { a.wrapping_shr(count.into()) }
     simd v_add_nc_u16(a: u16, b: u16, clamp: Clamp) -> u16 { fit!(u16, i64::from(a) + i64::from(b), clamp) }
     simd v_sub_nc_u16(a: u16, b: u16, clamp: Clamp) -> u16 { fit!(u16, i64::from(a) - i64::from(b), clamp) }
+    lane v_subrev_u16(b: u16, a: u16, clamp: Clamp) -> u16 { fit!(u16, i64::from(a) - i64::from(b), clamp) }
     lane v_add_nc_i16(a: i16, b: i16, clamp: Clamp) -> i16 { fit!(i16, i64::from(a) + i64::from(b), clamp) }
     lane v_sub_nc_i16(a: i16, b: i16, clamp: Clamp) -> i16 { fit!(i16, i64::from(a) - i64::from(b), clamp) }
     simd v_mul_lo_u16(a: u16, b: u16) -> u16 { a.wrapping_mul(b) }
@@ -256,7 +274,23 @@ vector_ops! {
     lane v_sad_u32(a: u32, b: u32, c: u32, clamp: Clamp) -> u32 { add(a.abs_diff(b), c, false, clamp).0 }
     lane v_qsad_pk_u16_u8(a: u64, b: u32, sums: u64) -> u64 { sliding_differences(a, b, sums, false) }
     lane v_mqsad_pk_u16_u8(a: u64, b: u32, sums: u64) -> u64 { sliding_differences(a, b, sums, true) }
+    lane v_mqsad_u32_u8(a: u64, b: u32, sum: u32, word: Control, clamp: Clamp) -> u32 {
+        add(byte_differences((a >> (8 * word.0)) as u32, b, true), sum, false, clamp).0
+    }
 
+    lane v_dot2_u32_u16(a: [u16; 2], b: [u16; 2], c: u32, clamp: Clamp) -> u32 {
+        fit!(u32, (0..2).map(|n| i64::from(a[n]) * i64::from(b[n])).sum::<i64>() + i64::from(c), clamp)
+    }
+    lane v_dot2_i32_i16(a: [u16; 2], b: [u16; 2], c: i32, clamp: Clamp) -> i32 {
+        let product = |n: usize| i64::from(a[n] as i16) * i64::from(b[n] as i16);
+        fit!(i32, product(0) + product(1) + i64::from(c), clamp)
+    }
+    lane v_dot4_i32_i8(a: i32, b: i32, c: i32, clamp: Clamp) -> i32 {
+        fit!(i32, dot(a as u32, b as u32, 8, 0b11) + i64::from(c), clamp)
+    }
+    lane v_dot8_i32_i4(a: i32, b: i32, c: i32, clamp: Clamp) -> i32 {
+        fit!(i32, dot(a as u32, b as u32, 4, 0b11) + i64::from(c), clamp)
+    }
     lane v_dot4_u32_u8(a: u32, b: u32, c: u32, clamp: Clamp) -> u32 {
         fit!(u32, dot(a, b, 8, 0) + i64::from(c), clamp)
     }

@@ -90,11 +90,15 @@ scalar_ops! {
     s_pack_lh_b32_b16(a: u32, b: u32) -> u32 { a & 0xffff | b & !0xffff }
     s_pack_hl_b32_b16(a: u32, b: u32) -> u32 { a >> 16 | b << 16 }
     s_pack_hh_b32_b16(a: u32, b: u32) -> u32 { a >> 16 | b & !0xffff }
+    s_set_gpr_idx_idx(index: u32, m0: u32) -> u32 { m0 & !0xff | index & 0xff }
+    s_set_gpr_idx_mode(operands: u32, m0: u32) -> u32 { m0 & !0xf000 | operands << 12 & 0xf000 }
 
     s_brev_b32(a: u32) -> u32 { a.reverse_bits() }
     s_brev_b64(a: u64) -> u64 { a.reverse_bits() }
     s_ctz_i32_b32(a: u32) -> u32 { found(a.trailing_zeros(), 32) }
     s_ctz_i32_b64(a: u64) -> u32 { found(a.trailing_zeros(), 64) }
+    s_ff0_i32_b32(a: u32) -> u32 { found(a.trailing_ones(), 32) }
+    s_ff0_i32_b64(a: u64) -> u32 { found(a.trailing_ones(), 64) }
     s_clz_i32_u32(a: u32) -> u32 { found(a.leading_zeros(), 32) }
     s_clz_i32_u64(a: u64) -> u32 { found(a.leading_zeros(), 64) }
     s_cls_i32(a: i32) -> u32 { found((a ^ a >> 31).leading_zeros(), 32) }
@@ -132,6 +136,9 @@ scalar_ops! {
     s_sub_i32(a: i32, b: i32) -> (i32, bool) { a.overflowing_sub(b) }
     s_addc_u32(a: u32, b: u32; carry) -> (u32, bool) { a.carrying_add(b, carry) }
     s_subb_u32(a: u32, b: u32; borrow) -> (u32, bool) { a.borrowing_sub(b, borrow) }
+    s_add_nc_u64(a: u64, b: u64) -> u64 { a.wrapping_add(b) }
+    s_sub_nc_u64(a: u64, b: u64) -> u64 { a.wrapping_sub(b) }
+    s_mul_u64(a: u64, b: u64) -> u64 { a.wrapping_mul(b) }
     s_abs_i32(a: i32) -> (i32, bool) { tested(a.wrapping_abs()) }
     s_absdiff_i32(a: i32, b: i32) -> (i32, bool) { tested(a.wrapping_sub(b).wrapping_abs()) }
     s_mul_i32(a: i32, b: i32) -> i32 { a.wrapping_mul(b) }

@@ -13,6 +13,7 @@ pub enum Ty {
     U32,
     I32,
     F32,
+    U16x2,
     F16x2,
     Bf16x2,
     U64,
@@ -25,7 +26,7 @@ impl Ty {
         match self {
             Self::None => 0,
             Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 16,
-            Self::U32 | Self::I32 | Self::F32 | Self::F16x2 | Self::Bf16x2 => 32,
+            Self::U32 | Self::I32 | Self::F32 | Self::U16x2 | Self::F16x2 | Self::Bf16x2 => 32,
             Self::U64 | Self::I64 | Self::F64 => 64,
         }
     }
@@ -35,7 +36,7 @@ impl Ty {
     }
 
     pub const fn is_pair(self) -> bool {
-        matches!(self, Self::F16x2 | Self::Bf16x2)
+        matches!(self, Self::U16x2 | Self::F16x2 | Self::Bf16x2)
     }
 
     /// The layout of an IEEE float, or `None` for other types.
@@ -138,6 +139,7 @@ values! {
     bf16: Bf16, |raw| bf16::from_bits(raw as u16), |value| value.to_bits().into();
     f32: F32, |raw| f32::from_bits(raw as u32), |value| value.to_bits().into();
     f64: F64, |raw| f64::from_bits(raw), |value| value.to_bits();
+    [u16; 2]: U16x2, |raw| [raw, raw >> 16].map(u16::from_raw), |pair| pair[0].raw() | pair[1].raw() << 16;
     [f16; 2]: F16x2, |raw| [raw, raw >> 16].map(f16::from_raw), |pair| pair[0].raw() | pair[1].raw() << 16;
     [bf16; 2]: Bf16x2, |raw| [raw, raw >> 16].map(bf16::from_raw), |pair| pair[0].raw() | pair[1].raw() << 16;
 }

@@ -3,7 +3,7 @@
 use super::Machine;
 use crate::Rule;
 use crate::memory::Fault;
-use crate::row::{self, LANES, Row};
+use crate::row::{LANES, Row};
 use crate::step::{Destination, LaneStep, Pattern, Relative, Scalar, Shuffle};
 use crate::wave::{Wave, register};
 
@@ -21,11 +21,7 @@ impl Machine<'_> {
                 let lane = wave.read(lane) as usize % width;
                 wave.files[lane / LANES][dst].0[lane % LANES] = wave.read(src) as u32;
             }
-            LaneStep::Shuffle(ref step) => {
-                for half in 0..wave.halves {
-                    shuffle(step, wave, half);
-                }
-            }
+            LaneStep::Shuffle(ref step) => shuffle(step, wave),
             LaneStep::Matrix(ref product) => product.run(&mut wave.files[..wave.halves]),
             LaneStep::MoveVector { dst, src, relative } => {
                 let [from, to] = relative.offsets(wave.word(register::M0));
@@ -42,7 +38,7 @@ impl Machine<'_> {
 
     fn indexed_vgpr(&self, base: u16, offset: usize) -> Result<u16, Fault> {
         match usize::from(base) + offset {
-            number if offset == 0 || number < self.vgprs.into() => Ok(number as u16),
+            number if offset == 0 || number < self.registers[0].into() => Ok(number as u16),
             number => Err(self.register_fault(&format!("v{number}, indexed by m0,"))),
         }
     }
@@ -64,44 +60,48 @@ fn move_scalar(wave: &mut Wave, dst: Destination, src: Scalar, relative: Relativ
     Ok(())
 }
 
-fn shuffle(&Shuffle { dst, src, route }: &Shuffle, wave: &mut Wave, half: usize) {
-    let (file, exec) = (&wave.files[half], wave.lanes(register::EXEC, half));
-    let addressed =
-        |row: u16, offset: u32, lane: usize| (file[row].0[lane].wrapping_add(offset) / 4) as usize % LANES;
-    let mut values = &file[src];
-    let sources: [Option<u8>; LANES] = match route.pattern {
+fn shuffle(&Shuffle { dst, src, route }: &Shuffle, wave: &mut Wave) {
+    let (exec, width) = (wave.mask(register::EXEC), wave.halves * LANES);
+    let word = |row: u16, lane: usize| wave.files[lane / LANES % 2][row].0[lane % LANES];
+    let addressed = |row: u16, offset: u32, whole_wave: bool, lane: usize| {
+        let within = if whole_wave { width } else { LANES } - 1;
+        (lane & !within | (word(row, lane).wrapping_add(offset) / 4) as usize & within) as u8
+    };
+    let in_row =
+        |lane: usize, across: bool, selector: u8| (lane as u8 & !15 ^ u8::from(across) << 4) | selector & 15;
+    let each =
+        |source: &dyn Fn(usize) -> u8| std::array::from_fn(|lane| (lane < width).then(|| source(lane)));
+    let sources: [Option<u8>; 2 * LANES] = match route.pattern {
         Pattern::Fixed(sources) => sources,
         Pattern::Selected { selectors: [low, high], across } => {
             let selectors = wave.read(high) << 32 | wave.read(low);
-            std::array::from_fn(|lane| {
-                Some(
-                    (lane as u8 & 16 ^ if across { 16 } else { 0 })
-                        | (selectors >> (lane % 16 * 4)) as u8 & 15,
-                )
-            })
+            each(&|lane| in_row(lane, across, (selectors >> (lane % 16 * 4)) as u8))
         }
-        Pattern::Gather { addresses, offset } => {
-            std::array::from_fn(|lane| Some(addressed(addresses, offset, lane) as u8))
+        Pattern::SelectedByLane { selectors, across } => {
+            each(&|lane| in_row(lane, across, word(selectors, lane) as u8))
         }
-        Pattern::Scatter { addresses, offset } => {
-            let mut sources = [None; LANES];
-            for lane in row::each(exec) {
-                sources[addressed(addresses, offset, lane)] = Some(lane as u8);
+        Pattern::Gather { addresses, offset, whole_wave } => {
+            each(&|lane| addressed(addresses, offset, whole_wave, lane))
+        }
+        Pattern::Scatter { addresses, offset, whole_wave } => {
+            let mut sources = [None; 2 * LANES];
+            for lane in (0..width).filter(|lane| exec >> lane & 1 != 0) {
+                sources[usize::from(addressed(addresses, offset, whole_wave, lane))] = Some(lane as u8);
             }
             sources
         }
-        Pattern::OtherHalf => {
-            values = &wave.files[1 - half][src];
-            std::array::from_fn(|lane| Some(lane as u8))
+        Pattern::Flipped(bits) => each(&|lane| lane as u8 ^ bits),
+    };
+    let readable = if route.reads_inactive { u64::MAX } else { exec };
+    let (mut shuffled, mut fed) = ([Row::ZERO; 2], if route.zero_fill { u64::MAX } else { 0 });
+    for (lane, source) in sources.into_iter().enumerate().take(width) {
+        if let Some(source) = source.filter(|source| readable >> source & 1 != 0) {
+            shuffled[lane / LANES].0[lane % LANES] = word(src, source.into());
+            fed |= 1 << lane;
         }
-    };
-    let readable = if route.reads_inactive { u32::MAX } else { exec };
-    let source = |lane: usize| {
-        sources[lane].map(|source| usize::from(source) % LANES).filter(|&source| row::has(readable, source))
-    };
-    let shuffled = Row::from_fn(|lane| source(lane).map_or(0, |source| values.0[source]));
-    let fed = if route.zero_fill { u32::MAX } else { row::lanes_where(|lane| source(lane).is_some()) };
-    wave.files[half][dst] = shuffled;
-    wave.scalars[usize::from(register::SHUFFLED) + half] =
-        exec & fed & (route.enabled >> (half * LANES)) as u32;
+    }
+    for (file, row) in wave.files.iter_mut().zip(shuffled) {
+        file[dst] = row;
+    }
+    wave.set_pair(register::SHUFFLED, exec & fed & route.enabled);
 }

@@ -9,7 +9,7 @@ mod transfer;
 
 use gfx_chip::Chip;
 
-use crate::code::{Block, Entry};
+use crate::code::{Block, Entry, registers_for};
 use crate::graph::Graph;
 use crate::memory::{Fault, Memory};
 use crate::ops::kernel::Env;
@@ -30,8 +30,11 @@ pub struct Machine<'a> {
     pub lds: &'a mut [u8],
     /// Present in the strictest mode.
     pub caches: Option<VectorCaches>,
-    /// How many vector registers a wave has.
-    pub vgprs: u16,
+    pub xcc: u32,
+    /// How many vector registers, and how many accumulation registers, a wave has.
+    pub registers: [u16; 2],
+    /// The most times that any wave has signalled the barrier.
+    pub arrivals: u32,
     /// How many bytes of private memory a lane has.
     pub private_size: u32,
     pub counts: &'a mut Counts,
@@ -74,7 +77,7 @@ impl Machine<'_> {
         while self.until_poll > 0 && wave.state == State::Ready {
             let node = graph.node(wave.node);
             let block = &*node.block;
-            if block.vgprs > self.vgprs {
+            if self.lacks(block.registers) {
                 return Err(self.missing_register(block));
             }
             self.until_poll -= block.steps.len() as isize + 1;
@@ -185,7 +188,10 @@ impl Machine<'_> {
             Exit::Branch(condition, target) if holds(condition, wave) => return Ok(target),
             Exit::Branch(..) => {}
             Exit::Jump(target) => return Ok(wave.read(target)),
-            Exit::Barrier => wave.state = State::AtBarrier,
+            Exit::Barrier => {
+                (wave.state, wave.waits, wave.resume_pc) =
+                    (State::AtBarrier, wave.waits.wrapping_add(1), block.last_pc)
+            }
             Exit::End => wave.state = State::Ended,
             Exit::Sleep => self.until_poll = 0,
             Exit::Trap(id) => return Ok(self.raise(wave, Exception::Trap(id), block.last_pc)),
@@ -197,15 +203,21 @@ impl Machine<'_> {
         Ok(block.next_pc)
     }
 
+    #[inline(always)]
+    fn lacks(&self, [vgprs, agprs]: [u16; 2]) -> bool {
+        vgprs > self.registers[0] || agprs > self.registers[1]
+    }
+
     #[cold]
     fn missing_register(&self, block: &Block) -> Stop {
-        let beyond = block.vector_spans().find(|(_, span)| span.registers().end > self.vgprs);
+        let beyond = block.vector_spans().find(|&(_, span)| self.lacks(registers_for(span)));
         let (pc, name) = beyond.map_or((block.last_pc, String::new()), |(pc, span)| (pc, span.to_string()));
         self.register_fault(&name).at(pc)
     }
 
     fn register_fault(&self, name: &str) -> Fault {
-        let detail = format!("{name} lies beyond the {} vector registers in the descriptor", self.vgprs);
+        let count = self.registers[usize::from(name.starts_with('a'))];
+        let detail = format!("{name} lies beyond the {count} vector registers in the descriptor");
         Fault::rule(Rule::RegisterOutOfRange, detail)
     }
 }

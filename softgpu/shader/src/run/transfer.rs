@@ -5,9 +5,9 @@ use super::Machine;
 use super::buffer::Buffer;
 use super::rows::{Reach, Region};
 use crate::memory::Fault;
-use crate::row::{self, File, LANES, Row};
+use crate::row::{self, File, LANES, Row, ZEROS};
 use crate::simd::Simd;
-use crate::step::{Action, ScalarLoad, Space, Transfer, Width};
+use crate::step::{Action, Scalar, ScalarLoad, Space, Transfer, Width};
 use crate::wave::{Wave, register};
 use crate::{Access, Rule};
 
@@ -36,10 +36,31 @@ impl Machine<'_> {
         half: usize,
     ) -> Result<(), Fault> {
         let lanes = wave.lanes(register::EXEC, half);
+        let private = self.as_private(transfer, wave);
+        let transfer = private.as_ref().unwrap_or(transfer);
         if lanes == 0 || self.transfer_row(simd, transfer, wave, half, lanes).is_some() {
             return Ok(());
         }
         self.transfer_lanes(transfer, wave, half, lanes)
+    }
+
+    /// Up to gfx10, code reaches the wave's scratch slot through a buffer. That is private memory like any other.
+    #[inline(always)]
+    fn as_private(&self, transfer: &Transfer, wave: &Wave) -> Option<Transfer> {
+        let Space::Buffer { descriptor, indices: ZEROS } = transfer.space else { return None };
+        let (buffer, lanes) =
+            (Buffer::new(self.chip.generation, wave, descriptor), (wave.halves * LANES) as u32);
+        let start =
+            buffer.base.wrapping_add(wave.read(transfer.base)).wrapping_sub(wave.pair(register::SLOT));
+        let is_private = buffer.is_like_scratch(lanes)
+            && start <= self.dispatch.scratch.wave_size.into()
+            && (start as u32).is_multiple_of(4 * lanes)
+            && !matches!(transfer.action, Action::Atomic { .. });
+        is_private.then(|| Transfer {
+            space: Space::Private { origin: register::SLOT },
+            base: Scalar::Constant(start / u64::from(lanes)),
+            ..*transfer
+        })
     }
 
     /// Does the access in one go, or gives `None`.
@@ -79,9 +100,15 @@ impl Machine<'_> {
             Space::Local => {
                 Region { host: self.lds.as_mut_ptr(), length: self.lds.len() as u64, start: base as i64 }
             }
-            Space::Private => {
+            Space::Private { origin } => {
                 let offsets = offsets.map(|offset| offset.wrapping_add(base as u32));
-                return self.transfer_private_row(simd, wave, half, &offsets, (data, width, access));
+                return self.transfer_private_row(
+                    simd,
+                    wave,
+                    half,
+                    (origin, &offsets),
+                    (data, width, access),
+                );
             }
             Space::Flat | Space::Buffer { .. } => return None,
         };
@@ -112,7 +139,7 @@ impl Machine<'_> {
         simd: Simd,
         wave: &mut Wave,
         half: usize,
-        offsets: &Row,
+        (origin, offsets): (u8, &Row),
         (data, width, access): (u16, Width, Access),
     ) -> Option<()> {
         let lanes = wave.lanes(register::EXEC, half);
@@ -125,7 +152,7 @@ impl Machine<'_> {
         let mut offsets = Row::from_fn(|lane| private_offset(offsets.0[lane], half * LANES + lane, wave));
         let word_stride = private_offset(4, 0, wave);
         let extent = u32::from(width.registers() - 1) * word_stride + u32::from(piece.bytes);
-        let region = self.global_region(wave.scratch, &offsets, lanes, access)?;
+        let region = self.global_region(wave.pair(origin), &offsets, lanes, access)?;
         let mut reach = Reach::new(simd, region, &mut offsets, lanes, extent)?;
         for n in 0..width.registers().into() {
             // SAFETY: the reach was just made for this kind of access, with room for all the pieces.
@@ -140,7 +167,9 @@ impl Machine<'_> {
     fn aperture(&self, address: u64) -> Space {
         match address >> 32 {
             top if top == self.dispatch.lds_aperture >> 32 => Space::Local,
-            top if top == self.dispatch.scratch_aperture >> 32 => Space::Private,
+            top if top == self.dispatch.scratch_aperture >> 32 => {
+                Space::Private { origin: register::flat_scratch(self.chip) }
+            }
             _ => Space::Global,
         }
     }
@@ -243,28 +272,20 @@ impl Machine<'_> {
                 Place::Local(within(self.lds.len() as u32, Rule::LdsOutOfRange, "local memory")? as usize),
                 size,
             ),
-            Space::Private if matches!(transfer.action, Action::Atomic { .. }) => {
+            Space::Private { .. } if matches!(transfer.action, Action::Atomic { .. }) => {
                 return Err(Fault::Violation(address));
             }
-            Space::Private => {
+            Space::Private { origin } => {
                 let offset = within(self.private_size, Rule::ScratchOutOfRange, "private memory")?;
-                let address = wave.scratch.wrapping_add(private_offset(offset, lane, wave).into());
+                let address = wave.pair(origin).wrapping_add(private_offset(offset, lane, wave).into());
                 (Place::Global(address), size.min(4 - offset as usize % 4))
             }
             Space::Buffer { descriptor, indices } => {
                 let size = if matches!(transfer.action, Action::Atomic { .. }) { size } else { size.min(4) };
-                let address = Buffer::new(wave, descriptor).address(
-                    word(indices),
-                    unbased as u32,
-                    size as u32,
-                    lane as u32,
-                );
-                (
-                    address.map_or(Place::Nowhere, |address| {
-                        Place::Global(address.wrapping_add(wave.read(transfer.base)))
-                    }),
-                    size,
-                )
+                let address = Buffer::new(self.chip.generation, wave, descriptor)
+                    .seen_by(wave.read(transfer.base) as u32, indices != ZEROS)
+                    .address(word(indices), unbased as u32, size as u32, lane as u32);
+                (address.map_or(Place::Nowhere, Place::Global), size)
             }
         })
     }
@@ -327,20 +348,20 @@ impl Machine<'_> {
 
     pub(super) fn scalar_load(&mut self, load: &ScalarLoad, wave: &mut Wave) -> Result<(), Fault> {
         let offset = wave.read(load.register_offset).wrapping_add_signed(load.offset.into());
-        let (mut base, mut present) = (wave.pair(load.base), usize::from(load.words));
+        let (mut base, mut present) = (wave.pair(load.base), u64::from(load.width.bytes));
+        let unit = present.min(4);
         if load.buffer {
-            let buffer = Buffer::new(wave, load.base);
+            let buffer = Buffer::new(self.chip.generation, wave, load.base);
             base = buffer.base;
-            present = present.min(buffer.bytes().saturating_sub(offset & !3) as usize / 4);
+            present = present.min(buffer.bytes().saturating_sub(offset & !(unit - 1)) & !(unit - 1));
         }
         let mut words = [[0; 4]; 16];
-        self.memory.read(
-            base.wrapping_add(offset) & !3,
-            words[..present].as_flattened_mut(),
-            Access::Read,
-        )?;
-        for (register, word) in wave.scalars[load.dst.into()..].iter_mut().zip(&words[..load.words.into()]) {
-            *register = u32::from_le_bytes(*word);
+        let bytes = &mut words.as_flattened_mut()[..present as usize];
+        self.memory.read(base.wrapping_add(offset) & !(unit - 1), bytes, Access::Read)?;
+        for (register, word) in
+            wave.scalars[load.dst.into()..].iter_mut().zip(&words[..load.width.registers().into()])
+        {
+            *register = load.width.extend(u32::from_le_bytes(*word));
         }
         Ok(())
     }

@@ -1,140 +1,141 @@
-//! The decoder against LLVM's disassembler, for every opcode of every encoding with random operands.
+//! The decoder against LLVM's disassembler.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
 use gfx_chip::Chip;
 use softgpu_shader::describe;
 use testkit::DeviceCode;
+use zerocopy::IntoBytes;
 
-/// An encoding's fixed bits, the place and width of its opcode, and those of its other fields.
-type Encoding = (u64, (u32, u32), &'static [(u32, u32)]);
+use crate::encodings::samples;
 
-const LONG_VECTOR: &[(u32, u32)] =
-    &[(0, 8), (8, 3), (11, 4), (15, 1), (32, 9), (41, 9), (50, 9), (59, 2), (61, 3)];
-const FLAT: &[(u32, u32)] = &[(0, 13), (14, 1), (32, 8), (40, 8), (48, 7), (55, 1), (56, 8)];
-const NO_BASE: u64 = 124 << 48;
-
-const ENCODINGS: &[Encoding] = &[
-    (0x8000_0000, (23, 7), &[(0, 8), (8, 8), (16, 7)]),
-    (0xb000_0000, (23, 5), &[(0, 5), (6, 10), (16, 7)]),
-    (0xb07c_0000, (23, 5), &[(0, 6)]),
-    (0xbe80_0000, (8, 8), &[(0, 8), (16, 7)]),
-    (0xbe80_0080, (8, 8), &[(0, 2), (16, 7)]),
-    (0xbf00_0000, (16, 7), &[(0, 8), (8, 8)]),
-    (0xbf80_0001, (16, 7), &[(0, 1), (4, 12)]),
-    (0xf400_0000, (18, 8), &[(0, 6), (6, 7), (32, 21), (57, 7)]),
-    (0x0000_0000, (25, 6), &[(0, 9), (9, 8), (17, 8)]),
-    (0x7c00_0000, (17, 8), &[(0, 9), (9, 8)]),
-    (0x7e00_0000, (9, 8), &[(0, 9), (17, 8)]),
-    (0xff01_0100_0000_00fa, (25, 6), &[(9, 8), (17, 8), (32, 8)]),
-    (0x7e00_00e9, (9, 8), &[(17, 8), (32, 32)]),
-    (0xd400_0000, (16, 10), LONG_VECTOR),
-    (0xe9_d400_0000, (16, 10), &[(0, 8), (41, 9), (50, 9)]),
-    (0xcc00_0000, (16, 7), LONG_VECTOR),
-    (0x1800_0000_cc00_4000, (16, 7), LONG_VECTOR),
-    (0xc800_0000, (17, 9), &[(0, 9), (9, 8), (32, 9), (41, 8), (49, 7), (56, 8)]),
-    (0xd800_0000, (18, 8), &[(0, 16), (32, 8), (40, 8), (48, 8), (56, 8)]),
-    (0xdc00_0000 | NO_BASE, (18, 7), FLAT),
-    (0xdc01_0000, (18, 7), FLAT),
-    (0xdc02_0000, (18, 7), FLAT),
-    (0xdc02_0000 | NO_BASE, (18, 7), FLAT),
-    (0xe000_0000, (18, 8), &[(0, 12), (14, 1), (32, 8), (40, 8), (48, 5), (54, 2), (56, 8)]),
+/// Why the core leaves instructions out, and parts of their mnemonics.
+const LEFT_OUT: &[(&str, &str)] = &[
+    ("image instructions", "image_ format"),
+    ("for graphics", "interp _gs_reg ordered bvh screen_partition s_wait_event"),
+    ("they use the global data share", "gws"),
+    ("for the kernel's trap handler", "setkill endpgm_saved sendmsghalt rfe_restore"),
+    ("matrix products, but for gfx11's", "mfma swmmac wmma"),
+    ("they only feed matrix products", "fp8 bf8 scalef32 cvt_sr_ _tr_"),
+    ("transfers straight between memory and local memory", "_lds_"),
+    (
+        "for named barriers and dynamic registers, which OpenCL C has no way to",
+        "barrier_init barrier_join barrier_leave barrier_state alloc_vgpr _block",
+    ),
+    (
+        "LLVM never selects them",
+        "s_store s_buffer_store s_scratch s_atomic s_buffer_atomic dcache_discard atc_probe _src2_ condxchg swaprel \
+        subvector _fork cbranch_join setvskip exp_legacy log_legacy",
+    ),
 ];
 
-/// Parts of the mnemonics that the core leaves out: graphics, formatted buffers, the global data share, context
-/// saving, and a few that no compiler emits.
-const LEFT_OUT: &str = "format gws _gs_reg ordered bvh condxchg load_lds atc_probe subvector setkill wait_event \
-    endpgm_saved sendmsghalt swaprel mqsad_u32 ds_append ds_consume singleuse";
+/// Instructions whose text names registers that they need not read.
+const READ_LESS: [&str; 5] = ["v_pk_fma_f32", "v_pk_mul_f32", "v_pk_add_f32", "v_pk_mov_b32", "prefetch"];
 
 /// Three words of instruction, then no-ops that bring the disassembler back into step.
-const STRIDE: usize = 5;
+const STRIDE: usize = 6;
 const NOP: u32 = 0xbf80_0000;
 
-fn samples() -> Vec<[u32; 3]> {
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut samples = Vec::new();
-    for &(fixed, (shift, width), fields) in ENCODINGS {
-        for opcode in 0..1 << width {
-            // Fields that an opcode does not use must be zero, so most samples leave some so.
-            for density in 0..24 {
-                let mut bits = fixed | opcode << shift;
-                for &(shift, width) in fields {
-                    if random.u32(0..if width < 5 { 128 } else { 24 }) < density {
-                        bits ^= random.u64(0..1 << width) << shift;
-                    }
-                }
-                samples.push([bits as u32, (bits >> 32) as u32, 0x1234_5678]);
-            }
-        }
-    }
-    samples
-}
+/// An instruction that LLVM knows: its offset in words, its text and its words.
+type Line = (usize, String, Vec<u32>);
 
-/// The text and length in words of each sample that LLVM knows.
-fn disassembled(chip: &str, samples: &[[u32; 3]]) -> Vec<(usize, String, usize)> {
-    let mut source = String::from(".text\nstart:\n");
-    for [a, b, c] in samples {
-        writeln!(source, ".long {a}, {b}, {c}, {NOP}, {NOP}").unwrap();
-    }
-    let listing = testkit::disassemble(&DeviceCode::assembly(&source).build(chip));
+fn listing(file: &[u8]) -> Vec<Line> {
     let mut start = None;
     let parse = |line: &str| {
         let (text, encoding) = line.split_once("//")?;
         let (address, words) = encoding.split_once(':')?;
         let address = usize::from_str_radix(address.trim(), 16).ok()?;
         let offset = (address - *start.get_or_insert(address)) / 4;
-        let words =
-            words.split_whitespace().take_while(|word| word.len() == 8 && !word.starts_with('<')).count();
         let known = !text.contains(".long") && !line.contains("nvalid") && !line.contains("Warning");
-        (known && offset.is_multiple_of(STRIDE)).then(|| (offset / STRIDE, text.trim().to_owned(), words))
+        let words = words.split_whitespace().map_while(|word| u32::from_str_radix(word, 16).ok());
+        known.then(|| (offset, text.trim().to_owned(), words.collect()))
     };
-    listing.lines().filter_map(parse).collect()
+    testkit::disassemble(file).lines().filter_map(parse).collect()
 }
 
 fn mnemonic(text: &str) -> String {
-    let first_words = text.split(" :: ").map(|half| half.split(' ').next().unwrap());
-    let bare = first_words.map(|word| word.replace("_dpp", "").replace("_e32", "").replace("_e64", ""));
-    bare.collect::<Vec<_>>().join(" :: ")
+    let bare = |half: &str| {
+        let word = half.split(' ').next().unwrap();
+        ["_dpp", "_sdwa", "_e32", "_e64"]
+            .iter()
+            .fold(word, |word, suffix| word.trim_end_matches(suffix))
+            .to_owned()
+    };
+    text.split(" :: ").map(bare).collect::<Vec<_>>().join(" :: ")
 }
 
 /// The registers that the text names with this letter.
-fn registers(text: &str, letter: char) -> BTreeSet<u16> {
-    let range = |word: &str| {
+fn registers(text: &str, letter: char) -> impl Iterator<Item = u16> {
+    let range = move |word: &str| {
         let numbers = word.strip_prefix(letter)?.trim_matches(['[', ']']);
         let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
         Some(first.parse::<u16>().ok()?..=last.parse().ok()?)
     };
-    text.split([' ', ',', '|', '-', '(', ')', '.']).filter_map(range).flatten().collect()
+    text.split([' ', ',', '|', '-', '(', ')', '.']).filter_map(range).flatten()
+}
+
+/// How the core's view of an instruction differs from LLVM's. `None` if the core cannot execute it.
+fn difference(chip: &Chip, text: &str, words: &[u32]) -> Option<Result<(), String>> {
+    let (name, ours) = (mnemonic(text), describe(chip, chip.default_wave_size, &[words, &[0; 2]].concat())?);
+    let vgprs: BTreeSet<_> = registers(text, 'v').chain(registers(text, 'a').map(|n| n + 256)).collect();
+    // The last four have names on gfx9.
+    let numbered = |all: &mut dyn Iterator<Item = u16>| all.filter(|&n| n < 102).collect::<BTreeSet<_>>();
+    let (our_sgprs, sgprs) = (numbered(&mut ours.sgprs.iter().copied()), numbered(&mut registers(text, 's')));
+    let same_registers = match READ_LESS.iter().any(|part| name.contains(part)) {
+        true => ours.vgprs.is_subset(&vgprs) && our_sgprs.is_subset(&sgprs),
+        false => (&ours.vgprs, &our_sgprs) == (&vgprs, &sgprs),
+    };
+    let agree = ours.name == name && ours.words == words.len() && same_registers;
+    Some(if agree { Ok(()) } else { Err(format!("{text} {words:08x?} {ours:?}")) })
+}
+
+/// Checks that the core executes every instruction of a code object, and reads it as LLVM does.
+pub fn assert_agrees_on(chip: &Chip, file: &[u8]) {
+    let listing = listing(file);
+    assert!(!listing.is_empty());
+    for (_, text, words) in &listing {
+        assert_eq!(difference(chip, text, words), Some(Ok(())), "{chip}: {text}");
+    }
+}
+
+/// The opcodes that LLVM knows, and that are neither read as LLVM reads them nor left out for a reason.
+fn gaps(chip: &str, tries: u32) -> Vec<String> {
+    let chip = Chip::by_name(chip).unwrap();
+    let code: Vec<[u32; STRIDE]> =
+        samples(chip, tries).into_iter().map(|[a, b, c]| [a, b, c, NOP, NOP, NOP]).collect();
+    let source = format!(".text\nstart:\n.incbin {:?}", testkit::file(code.as_bytes()));
+    let (mut wrong, mut missing, mut known) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    for (offset, text, words) in listing(&DeviceCode::assembly(&source).build(chip.name)) {
+        if offset.is_multiple_of(STRIDE) {
+            match difference(chip, &text, &words) {
+                Some(Ok(())) => drop(known.insert(mnemonic(&text))),
+                Some(Err(difference)) => drop(wrong.insert(mnemonic(&text), difference)),
+                None => drop(missing.insert(mnemonic(&text), text)),
+            }
+        }
+    }
+    let has_reason =
+        |name: &str| LEFT_OUT.iter().flat_map(|(_, parts)| parts.split(' ')).any(|part| name.contains(part));
+    missing.retain(|name, _| !known.contains(name) && !has_reason(name));
+    assert!(known.len() > 800, "{chip}: only {} mnemonics were compared", known.len());
+    wrong.into_values().chain(missing.into_values()).map(|gap| format!("{chip}: {gap}")).collect()
 }
 
 #[test]
-fn names_lengths_and_registers_match_llvm() {
-    let samples = samples();
-    for chip in ["gfx1100", "gfx1151"].map(|name| Chip::by_name(name).unwrap()) {
-        let (mut wrong, mut missing, mut known) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
-        for (index, text, words) in disassembled(chip.name, &samples) {
-            let name = mnemonic(&text);
-            let Some(ours) = describe(chip, 32, &samples[index]) else {
-                missing.insert(name, text);
-                continue;
-            };
-            let numbered: BTreeSet<u16> = ours.sgprs.range(..106).copied().collect();
+fn every_opcode_is_executed_or_left_out_for_a_reason() {
+    let chips =
+        ["gfx900", "gfx90a", "gfx950", "gfx1012", "gfx1030", "gfx1151", "gfx1201"].map(|chip| (chip, 6));
+    // These differ from one of those only in their lists of opcodes.
+    let siblings =
+        ["gfx904", "gfx906", "gfx908", "gfx942", "gfx1010", "gfx1013", "gfx1100"].map(|chip| (chip, 1));
+    let all = chips.into_iter().chain(siblings).chain(testkit::swept_chips().map(|chip| (chip, 32)));
+    let gaps: Vec<_> = all.flat_map(|(chip, tries)| gaps(chip, tries)).collect();
+    assert!(gaps.is_empty(), "{gaps:#?}");
+}
 
-            if (&ours.name, ours.words, &ours.vgprs, &numbered)
-                != (&name, words, &registers(&text, 'v'), &registers(&text, 's'))
-            {
-                wrong.insert(name.clone(), format!("{text} {:08x?} {ours:?}", samples[index]));
-            }
-            known.insert(name);
-        }
-        missing
-            .retain(|name, _| !known.contains(name) && !LEFT_OUT.split(' ').any(|part| name.contains(part)));
-        assert!(
-            wrong.is_empty() && missing.is_empty(),
-            "{}: wrong {wrong:#?}, missing {missing:#?}",
-            chip.name
-        );
-        assert!(known.len() > 1200, "only {} mnemonics were compared", known.len());
+#[test]
+fn every_chip_has_an_instruction_set() {
+    for chip in Chip::ALL {
+        assert_eq!(describe(chip, 64, &[NOP]).unwrap().name, "s_nop");
     }
 }

@@ -10,6 +10,7 @@ use std::process::Command;
 use fastrand::Rng;
 use testkit::DeviceCode;
 
+use crate::decoder::assert_agrees_on;
 use crate::rig::Rig;
 
 const FUNCTIONS: usize = 400;
@@ -153,6 +154,7 @@ fn check(seed: u64, chip: &str, flags: &[&str]) {
         let mut rig = Rig::new(chip, Default::default());
         let arguments = [rig.upload(&vec![0u64; expected.len()]), rig.upload(&inputs)];
         let file = DeviceCode::c(&kernel).flags(FLAGS).flags(flags).build(chip);
+        assert_agrees_on(rig.chip, &file);
         let dispatch = rig.dispatch(&file, [INPUTS as u32, 1, 1], [group as u32, 1, 1], &arguments);
         rig.run(&dispatch).unwrap();
         let results = rig.download::<u64>(arguments[0], FUNCTIONS * INPUTS);
@@ -162,7 +164,7 @@ fn check(seed: u64, chip: &str, flags: &[&str]) {
             let inputs = &inputs[n / FUNCTIONS * 3..][..3];
             assert!(
                 result == expected,
-                "seed {seed}, {index}: {result:x}, not {expected:x}, for {inputs:x?} in {}",
+                "{chip}, seed {seed}, {index}: {result:x}, not {expected:x}, for {inputs:x?} in {}",
                 line()
             );
         }
@@ -182,4 +184,12 @@ fn wave64_computes_what_the_host_does() {
 #[test]
 fn scalar_floats_compute_what_the_host_does() {
     check(3, "gfx1151", &[]);
+}
+
+#[test]
+fn other_generations_compute_what_the_host_does() {
+    let usual = ["gfx900", "gfx950", "gfx1030", "gfx1201"];
+    for (seed, chip) in (4..).zip(usual.into_iter().chain(testkit::swept_chips())) {
+        check(seed, chip, &[]);
+    }
 }

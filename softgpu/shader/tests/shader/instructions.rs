@@ -9,7 +9,7 @@ use testkit::DeviceCode;
 use zerocopy::IntoBytes;
 
 use crate::assembly::{Program, STORE_V1};
-use crate::kernels::{in_every_setting, random_words};
+use crate::kernels::{in_settings, random_words};
 
 /// What `v1` holds before the code under test.
 const OLD: u32 = 0xaaaa_bbbb;
@@ -196,12 +196,16 @@ fn a_wave_multiplies_matrices() {
     let element = |n: usize| {
         5 + (0..16).map(|k| i32::from(a[n / 16 * 16 + k] as i8) * i32::from(b[n % 16 * 16 + k])).sum::<i32>()
     };
-    in_every_setting(DeviceCode::opencl(source), |rig, file| {
-        let arguments = [rig.upload(&[0; 256]), rig.upload(a), rig.upload(b)];
-        let dispatch = rig.dispatch(file, [64, 1, 1], [64, 1, 1], &arguments);
-        rig.run(&dispatch).unwrap();
-        assert_eq!(rig.download::<i32>(arguments[0], 256), (0..256).map(element).collect::<Vec<_>>());
-    });
+    in_settings(
+        |chip| chip.starts_with("gfx11"),
+        DeviceCode::opencl(source),
+        |rig, file| {
+            let arguments = [rig.upload(&[0; 256]), rig.upload(a), rig.upload(b)];
+            let dispatch = rig.dispatch(file, [64, 1, 1], [64, 1, 1], &arguments);
+            rig.run(&dispatch).unwrap();
+            assert_eq!(rig.download::<i32>(arguments[0], 256), (0..256).map(element).collect::<Vec<_>>());
+        },
+    );
 }
 
 #[test]

@@ -3,10 +3,16 @@
 use softgpu_shader::Options;
 use testkit::DeviceCode;
 
+use crate::decoder::assert_agrees_on;
 use crate::rig::Rig;
 
 /// Calls `check` with a rig and a code object for each way of building and running `source`.
 pub fn in_every_setting(source: DeviceCode, check: impl Fn(&mut Rig, &[u8])) {
+    in_settings(|_| true, source, check);
+}
+
+/// The same, on only some chips.
+pub fn in_settings(wanted: fn(&str) -> bool, source: DeviceCode, check: impl Fn(&mut Rig, &[u8])) {
     let plain = Options::default();
     let settings = [
         ("gfx1100", "-O3", plain, false),
@@ -15,12 +21,20 @@ pub fn in_every_setting(source: DeviceCode, check: impl Fn(&mut Rig, &[u8])) {
         ("gfx1100", "-mwavefrontsize64", plain, false),
         ("gfx1100", "-O0", plain, false),
         ("gfx1151", "-O3", plain, false),
+        ("gfx900", "-O3", plain, false),
+        ("gfx942", "-O3", Options { strictest: true, ..plain }, false),
+        ("gfx1030", "-O0", plain, false),
+        ("gfx1201", "-O3", Options { strictest: true, ..plain }, false),
     ];
-    for (chip, flag, options, remote) in settings {
+    let flags = |chip| ["-O3", "-O0", "-mwavefrontsize64"].map(|flag| (chip, flag, plain, false));
+    let all = settings.into_iter().chain(testkit::swept_chips().flat_map(flags));
+    for (chip, flag, options, remote) in all.filter(|(chip, ..)| wanted(chip)) {
         println!("{chip} {flag} {options:?}");
         let mut rig = Rig::new(chip, options);
         rig.device.remote = remote;
-        check(&mut rig, &source.clone().flag(flag).build(chip));
+        let file = source.clone().flag(flag).build(chip);
+        assert_agrees_on(rig.chip, &file);
+        check(&mut rig, &file);
     }
 }
 

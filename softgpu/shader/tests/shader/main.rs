@@ -2,6 +2,7 @@
 
 mod assembly;
 mod decoder;
+mod encodings;
 mod expressions;
 mod instructions;
 mod kernels;

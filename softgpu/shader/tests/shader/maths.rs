@@ -2,10 +2,12 @@
 
 use testkit::DeviceCode;
 
+use crate::decoder::assert_agrees_on;
 use crate::rig::Rig;
 
 /// Evaluates OpenCL C expressions of `x` and `y` on pairs.
 fn evaluate<T: zerocopy::IntoBytes + zerocopy::FromBytes + zerocopy::Immutable + Clone>(
+    chip: &str,
     expressions: &[String],
     flags: &[String],
     pairs: &[[T; 2]],
@@ -20,10 +22,11 @@ fn evaluate<T: zerocopy::IntoBytes + zerocopy::FromBytes + zerocopy::Immutable +
         }}",
         expressions.len()
     );
-    let mut rig = Rig::new("gfx1100", Default::default());
+    let mut rig = Rig::new(chip, Default::default());
     let count = pairs.len() * expressions.len();
     let arguments = [rig.upload(&vec![T::new_zeroed(); count]), rig.upload(pairs)];
-    let file = DeviceCode::opencl(&source).flags(flags).build("gfx1100");
+    let file = DeviceCode::opencl(&source).flags(flags).build(chip);
+    assert_agrees_on(rig.chip, &file);
     let dispatch = rig.dispatch(&file, [pairs.len() as u32, 1, 1], [256, 1, 1], &arguments);
     rig.run(&dispatch).unwrap();
     rig.download(arguments[0], count)
@@ -46,11 +49,14 @@ macro_rules! exact_division_and_roots {
             };
             let pairs: Vec<_> = (0..400_000).map(|_| [value(), value()]).collect();
             let flags = ["-cl-fp32-correctly-rounded-divide-sqrt".into()];
-            let results = evaluate(&["x / y".into(), "__builtin_elementwise_sqrt(x)".into()], &flags, &pairs);
-            for ([x, y], results) in pairs.into_iter().zip(results.chunks(2)) {
-                for (result, expected) in results.iter().zip([x / y, x.sqrt()]) {
-                    let same = result.to_bits() == expected.to_bits() || result.is_nan() && expected.is_nan();
-                    assert!(same, "{result:e}, not {expected:e}, for {x:e} and {y:e}");
+            let expressions = ["x / y".into(), "__builtin_elementwise_sqrt(x)".into()];
+            for chip in ["gfx1100", "gfx900"].into_iter().chain(testkit::swept_chips()) {
+                let results = evaluate(chip, &expressions, &flags, &pairs);
+                for (&[x, y], results) in pairs.iter().zip(results.chunks(2)) {
+                    for (result, exact) in results.iter().zip([x / y, x.sqrt()]) {
+                        let same = result.to_bits() == exact.to_bits() || result.is_nan() && exact.is_nan();
+                        assert!(same, "{chip}: {result:e}, not {exact:e}, for {x:e} and {y:e}");
+                    }
                 }
             }
         }
@@ -81,15 +87,15 @@ const FUNCTIONS: [Function; 14] = [
 ];
 
 /// Checks the functions in both precisions. `call` spells a call from the name, the arguments and the width.
-fn check_library(flags: &[String], call: impl Fn(&str, &str, u32) -> String) {
+fn check_library(chip: &str, flags: &[String], call: impl Fn(&str, &str, u32) -> String) {
     let mut random = fastrand::Rng::with_seed(2);
     let mut value =
         || (random.f64() - 0.4) * f64::from(random.i32(-8..8) * [1, 1, 12][random.usize(..3)]).exp2();
     let doubles: Vec<[f64; 2]> = (0..2000).map(|_| [value(), value()]).collect();
     let floats: Vec<_> = doubles.iter().map(|pair| pair.map(|x| x as f32)).collect();
     let calls = |width| FUNCTIONS.map(|(name, arguments, ..)| call(name, arguments, width));
-    let of_floats = evaluate(&calls(32), flags, &floats);
-    let of_doubles = evaluate(&calls(64), flags, &doubles);
+    let of_floats = evaluate(chip, &calls(32), flags, &floats);
+    let of_doubles = evaluate(chip, &calls(64), flags, &doubles);
     for (n, (&float, &double)) in of_floats.iter().zip(&of_doubles).enumerate() {
         let (name, _, function, allowed) = FUNCTIONS[n % FUNCTIONS.len()];
         let ([x, y], [a, b]) = (doubles[n / FUNCTIONS.len()], floats[n / FUNCTIONS.len()]);
@@ -100,15 +106,17 @@ fn check_library(flags: &[String], call: impl Fn(&str, &str, u32) -> String) {
             close(float.to_bits().abs_diff(narrow.to_bits()).into()) || float.is_nan() && narrow.is_nan();
         // OpenCL C lets single precision flush, and libclc's `exp` does.
         let flushed = narrow.is_subnormal() && float == 0.0;
-        assert!(fine || flushed, "{name}({a:e}, {b:e}) gave {float:e}, not {narrow:e}");
+        assert!(fine || flushed, "{chip}: {name}({a:e}, {b:e}) gave {float:e}, not {narrow:e}");
         let fine = close(double.to_bits().abs_diff(wide.to_bits())) || double.is_nan() && wide.is_nan();
-        assert!(fine, "{name}({x:e}, {y:e}) gave {double:e}, not {wide:e}");
+        assert!(fine, "{chip}: {name}({x:e}, {y:e}) gave {double:e}, not {wide:e}");
     }
 }
 
 #[test]
 fn libclc_keeps_its_error_bounds() {
-    check_library(&[], |name, arguments, _| format!("{name}({arguments})"));
+    for chip in ["gfx1100", "gfx90a"].into_iter().chain(testkit::swept_chips()) {
+        check_library(chip, &[], |name, arguments, _| format!("{name}({arguments})"));
+    }
 }
 
 #[test]
@@ -120,9 +128,13 @@ fn amds_library_keeps_its_error_bounds() {
         let path = format!("{}/lib/amdgcn/bitcode/{name}.bc", rocm.display());
         ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", &path].map(String::from)
     };
-    check_library(&libraries.split(' ').flat_map(link).collect::<Vec<_>>(), |name, arguments, width| {
-        let parameters = arguments.replace(['x', 'y'], if width == 32 { "float" } else { "double" });
-        let (function, ty) = (format!("__ocml_{name}_f{width}"), parameters.split(',').next().unwrap());
-        format!("({{ {ty} {function}({parameters}); {function}({arguments}); }})")
-    });
+    check_library(
+        "gfx1100",
+        &libraries.split(' ').flat_map(link).collect::<Vec<_>>(),
+        |name, arguments, width| {
+            let parameters = arguments.replace(['x', 'y'], if width == 32 { "float" } else { "double" });
+            let (function, ty) = (format!("__ocml_{name}_f{width}"), parameters.split(',').next().unwrap());
+            format!("({{ {ty} {function}({parameters}); {function}({arguments}); }})")
+        },
+    );
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ptr::NonNull;
 
 use codeobj::{CodeObject, HiddenKind};
-use gfx_chip::Chip;
+use gfx_chip::{Chip, Generation};
 use softgpu_shader::{
     Access, Bus, CacheOp, CodeCache, Dispatch, Executor, Group, Options, Refusal, Scratch, Stop, Window,
 };
@@ -102,6 +102,7 @@ unsafe impl Bus for Device {
 }
 
 pub struct Rig {
+    pub chip: &'static Chip,
     pub device: Device,
     pub code: CodeCache,
     pub executor: Executor,
@@ -120,7 +121,8 @@ impl Rig {
             cycles: 0,
             polls_left: 1 << 20,
         };
-        Self { device, code: CodeCache::new(Chip::by_name(chip).unwrap()), executor: Executor::new(options) }
+        let chip = Chip::by_name(chip).unwrap();
+        Self { chip, device, code: CodeCache::new(chip), executor: Executor::new(options) }
     }
 
     pub fn upload<T: IntoBytes + Immutable>(&mut self, values: &[T]) -> u64 {
@@ -184,14 +186,16 @@ impl Rig {
         let wave_size = (private_size.next_multiple_of(4) * lanes).next_multiple_of(256);
         let waves = dispatch.group_size.iter().product::<u32>().div_ceil(lanes);
         let base = self.device.map(&vec![0; (wave_size * waves) as usize]);
-        (dispatch.private_size, dispatch.scratch) =
-            (private_size, Scratch { base, wave_size, descriptor: [0; 4] });
+        // Swizzled, with the lane added, as ROCr describes scratch up to gfx10.
+        let format = if self.chip.generation == Generation::Gfx9 { 0x00ea_4fac } else { 0x2181_4fac };
+        let descriptor = [base as u32, (base >> 32) as u32 | 1 << 31, wave_size * waves, format];
+        (dispatch.private_size, dispatch.scratch) = (private_size, Scratch { base, wave_size, descriptor });
     }
 
     pub fn run(&mut self, dispatch: &Dispatch) -> Result<(), Stop> {
         let [width, height, depth] = dispatch.group_counts();
         (0..width * height * depth).try_for_each(|n| {
-            let group = Group { id: [n % width, n / width % height, n / width / height], scratch_slot: 0 };
+            let group = Group { id: [n % width, n / width % height, n / width / height], ..Group::default() };
             self.executor.run_group(&mut self.device, &self.code, dispatch, group)
         })
     }

@@ -11,7 +11,7 @@ const MISALIGNED_ATOMIC: &str = "v_mov_b32 v1, 2\n global_atomic_add_u32 v1, v0,
 
 fn with_handler(source: &str, handler: &[u8]) -> Program {
     let mut program = Program::new(source);
-    program.dispatch.trap_handler = Some(TrapHandler { code: program.rig.device.map(handler), data: 0x1234 });
+    program.dispatch.trap_handler = Some(TrapHandler { code: program.rig.device.map(handler), data: 0 });
     program
 }
 
@@ -36,7 +36,8 @@ fn a_handler_sees_the_trap_and_can_resume_the_wave() {
     let source = format!(
         "s_cmp_eq_u32 0, 0\n s_trap 9\n s_cselect_b32 s2, 5, 6\n v_writelane_b32 v1, s2, 3{STORE_V1}"
     );
-    let program = with_handler(&source, &assemble(handler, 32));
+    let mut program = with_handler(&source, &assemble(handler, 32));
+    program.dispatch.trap_handler.as_mut().unwrap().data = 0x1234;
     let pc = program.entry() + 4;
     assert_eq!(program.results()[..4], [pc as u32, (pc >> 32) as u32 | 9 << 16, 0x1234, 5]);
 }
