@@ -1,4 +1,4 @@
-//! The values of OCKL's five controls.
+//! The values of OCKL's five controls, and of one for device enqueue.
 
 use gfx_chip::Chip;
 
@@ -10,6 +10,7 @@ const SWITCHES: &[(&str, &[&str])] = &[
     ("UNSAFE_MATH", &["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"]),
     ("FLUSH_TO_ZERO", &["-cl-denorms-are-zero"]),
     ("ROUNDED_SQRT", &["-cl-fp32-correctly-rounded-divide-sqrt"]),
+    ("DEBUG_INFO", &["-g"]),
 ];
 
 /// Clang's options that define them.

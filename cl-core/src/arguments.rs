@@ -19,6 +19,8 @@ use crate::{Buffer, Kernel, LaunchProblem, View, ViewMut};
 /// | a pointer that it only reads through | `&buffer`, or a [`View`] |
 /// | a pointer that it may write through | `&mut buffer`, or a [`ViewMut`] |
 /// | a `local` pointer | [`Local`] |
+/// | a `pipe` | `&mut pipe` |
+/// | a `queue_t` | `DeviceQueue` |
 /// | a null or untracked pointer | [`RawPointer`] |
 pub trait Argument {
     #[doc(hidden)]
@@ -59,7 +61,7 @@ pub struct Value<'a>(pub(crate) Form<'a>);
 #[derive(Clone, Copy)]
 pub(crate) enum Form<'a> {
     Bytes(&'a [u8]),
-    Pointer(u64, Option<(&'a Arc<Resource>, Access)>),
+    Pointer(ArgumentKind, u64, Option<(&'a Arc<Resource>, Access)>),
     Local(usize),
 }
 
@@ -69,14 +71,14 @@ impl<'a> Value<'a> {
     fn signature(self) -> (ArgumentKind, usize) {
         match self.0 {
             Form::Bytes(bytes) => (ArgumentKind::ByValue, bytes.len()),
-            Form::Pointer(..) => (ArgumentKind::GlobalBuffer, size_of::<u64>()),
+            Form::Pointer(kind, ..) => (kind, size_of::<u64>()),
             Form::Local(_) => (ArgumentKind::DynamicSharedPointer, size_of::<u32>()),
         }
     }
 
     #[inline(always)]
     fn of_view<T>(view: View<'a, T>, access: Access) -> Self {
-        Self(Form::Pointer(view.address, Some((view.resource, access))))
+        Self(Form::Pointer(ArgumentKind::GlobalBuffer, view.address, Some((view.resource, access))))
     }
 }
 
@@ -102,7 +104,7 @@ impl Payload for [Value<'_>] {
     #[inline(always)]
     fn for_each_use(&self, mut visit: impl FnMut(&Arc<Resource>, Access)) {
         for value in self {
-            if let Form::Pointer(_, Some((resource, access))) = value.0 {
+            if let Form::Pointer(_, _, Some((resource, access))) = value.0 {
                 visit(resource, access);
             }
         }
@@ -119,7 +121,7 @@ impl Payload for [Value<'_>] {
             };
             match value.0 {
                 Form::Bytes(bytes) => put(bytes),
-                Form::Pointer(address, _) => put(&address.to_le_bytes()),
+                Form::Pointer(_, address, _) => put(&address.to_le_bytes()),
                 Form::Local(bytes) => put(&parameter.place_local(&mut local_end, bytes).to_le_bytes()),
             }
         }
@@ -142,7 +144,7 @@ arguments! {
     [T: IntoBytes + Immutable] T => |value| Value(Form::Bytes(value.as_bytes()));
     [] Bytes<'_> => |bytes| Value(Form::Bytes(bytes.0));
     [] Local => |local| Value(Form::Local(local.bytes));
-    [] RawPointer => |pointer| Value(Form::Pointer(pointer.0, None));
+    [] RawPointer => |pointer| Value(Form::Pointer(ArgumentKind::GlobalBuffer, pointer.0, None));
     [T] &Buffer<T> => |buffer| Value::of_view(View::from(*buffer), Access::Read);
     [T] &mut Buffer<T> => |buffer| Value::of_view(View::from(&**buffer), Access::Write);
     [T] View<'_, T> => |view| Value::of_view(*view, Access::Read);

@@ -107,6 +107,12 @@ impl<'a, T> View<'a, T> {
         Self { address: self.address + (start * size_of::<T>()) as u64, len, ..*self }
     }
 
+    /// Memory that a kernel has named, whose uses are kept in order with this view's.
+    #[cfg(feature = "device-enqueue")]
+    pub(crate) fn elsewhere(self, address: u64, len: usize) -> Self {
+        Self { address, len, ..self }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.len
     }

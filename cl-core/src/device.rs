@@ -57,6 +57,12 @@ impl Device {
         self.0.render.counter_hz()
     }
 
+    /// How long that many ticks of the steady counter take.
+    pub fn duration_of(self, ticks: u64) -> Duration {
+        let counter_hz = self.counter_hz();
+        Duration::new(ticks / counter_hz, (ticks % counter_hz * 1_000_000_000 / counter_hz) as u32)
+    }
+
     /// Whether OpenCL C has this extension or optional feature here, such as `cl_khr_fp64` or `__opencl_c_pipes`.
     pub fn supports(self, name: &str) -> bool {
         ockl::EXTENSIONS.iter().chain(ockl::FEATURES).any(|capability| capability.name == name)

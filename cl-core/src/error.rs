@@ -59,8 +59,8 @@ pub enum Error {
     /// A user event was not set in time, or the command still waits on the host. It may still complete.
     #[error("timed out while the event still waits on the host, as it does behind an unset user event")]
     TimedOutOnHost,
-    /// The user event was cancelled, or the command did not run because it waited for one that was.
-    #[error("cancelled by a user event")]
+    /// The user event was cancelled, or the command waited for one that was. Or a kernel's descendant failed.
+    #[error("cancelled by a user event, or by a failure in a kernel's device queue")]
     Cancelled,
     /// Only commands are timed.
     #[error("a user event has no time on the GPU")]
@@ -105,6 +105,9 @@ pub enum Error {
         /// The buffer's length.
         len: usize,
     },
+    /// A pipe cannot have that many packets.
+    #[error("a pipe has room for 1 to 1073741824 packets, not {0}")]
+    PipeSize(usize),
     /// No map of the buffer gave this address.
     #[error("the address is not that of a mapping")]
     NotMapped,

@@ -69,10 +69,8 @@ impl Event {
 
     /// Waits, and returns how long the command ran on the GPU.
     pub fn duration(&self) -> Result<Duration> {
-        let counter_hz = self.context().ok_or(Error::NotTimed)?.gpu.counter_hz();
-        let ticks = self.ticks()?;
-        let ticks = ticks.end.saturating_sub(ticks.start);
-        Ok(Duration::new(ticks / counter_hz, (ticks % counter_hz * 1_000_000_000 / counter_hz) as u32))
+        let (device, ticks) = (self.context().ok_or(Error::NotTimed)?.device, self.ticks()?);
+        Ok(device.duration_of(ticks.end.saturating_sub(ticks.start)))
     }
 
     /// Waits, and returns the command's start and end on the host's `CLOCK_MONOTONIC_RAW`.

@@ -51,16 +51,16 @@ pub(crate) enum Hidden {
 }
 
 impl Hidden {
-    pub fn of(kernel: &codeobj::Kernel, version: u32) -> Result<Self, LaunchProblem> {
+    pub fn of(kernel: &codeobj::Kernel, version: u32, enqueues: bool) -> Result<Self, LaunchProblem> {
         let lists = |kind| kernel.hidden_arguments.iter().any(|argument| argument.kind == kind);
         // Where the compiler cannot see what a kernel calls, as at -O0, it lists every service. Those are null.
         let is_guess = lists(HiddenKind::MultigridSync);
         let services = [
-            (HiddenKind::HostcallBuffer, "calls to the host"),
-            (HiddenKind::Heap, "a device heap"),
-            (HiddenKind::DefaultQueue, "device enqueue"),
+            (lists(HiddenKind::HostcallBuffer), "calls to the host"),
+            (lists(HiddenKind::Heap), "a device heap"),
+            (lists(HiddenKind::DefaultQueue) && !enqueues, "another runtime's device enqueue"),
         ];
-        if let Some((_, service)) = services.into_iter().find(|&(kind, _)| !is_guess && lists(kind)) {
+        if let Some((_, service)) = services.into_iter().find(|&(is_missing, _)| !is_guess && is_missing) {
             return Err(LaunchProblem::Unsupported(service));
         }
 
@@ -101,14 +101,14 @@ impl Hidden {
         arguments: NonNull<u8>,
         shape: &Shape,
         dynamic_local_bytes: u32,
-        printf: u64,
+        [printf, log, task]: [u64; 3],
         engine: &Engine,
     ) {
         let halves = |[x, y, z]: [u32; 3]| [x as u16, y as u16, z as u16];
         match self {
             Self::None => {}
             Self::Version4(start) => {
-                let block = Version4 { offset: shape.offset, services: [printf, 0, 0, 0] };
+                let block = Version4 { offset: shape.offset, services: [printf, log, task, 0] };
                 // SAFETY: the block ends at `end`.
                 unsafe { arguments.add(start as usize).cast().write_unaligned(block) };
             }
@@ -120,7 +120,7 @@ impl Hidden {
                     reserved: [0; 2],
                     offset: shape.offset,
                     dimensions: shape.dimensions.into(),
-                    services: [printf, 0, 0, 0, 0, 0],
+                    services: [printf, 0, 0, 0, log, task],
                     dynamic_local_bytes,
                 };
                 // SAFETY: the block ends before its tail starts.

@@ -62,10 +62,15 @@ impl Resource {
     }
 
     pub fn with_ordering(engine: &Engine, memory: Option<Extent>, is_ordering: bool) -> Arc<Self> {
+        Self::at(engine, memory.as_ref().map_or(0, Extent::address), memory, is_ordering)
+    }
+
+    /// With no `memory`, something else keeps what is at `address`.
+    pub fn at(engine: &Engine, address: u64, memory: Option<Extent>, is_ordering: bool) -> Arc<Self> {
         Arc::new(Self {
             is_ordering,
             context: engine.context,
-            address: memory.as_ref().map_or(0, Extent::address),
+            address,
             ordered: AtomicU64::new(engine.tag),
             uses: Default::default(),
             write: AtomicU64::new(0),

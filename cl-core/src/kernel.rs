@@ -32,7 +32,12 @@ pub struct Kernel {
     /// Whether the arguments can go in a slot of a ring.
     pub(crate) fits_slot: bool,
     pub(crate) prints: bool,
-    /// Whether they can, and it does not print.
+    /// Whether it uses a device queue.
+    #[cfg(feature = "device-enqueue")]
+    pub(crate) enqueues: bool,
+    #[cfg(feature = "device-enqueue")]
+    pub(crate) device_queues: crate::device_queue::DeviceQueues,
+    /// Whether they can, and it neither prints nor enqueues.
     pub(crate) is_plain: bool,
     pub(crate) groups: GroupRules,
     pub(crate) fixed_local_bytes: u32,
@@ -53,17 +58,24 @@ pub(crate) struct Parameter {
 impl Kernel {
     pub(crate) fn new(program: &Program, index: usize) -> Result<Self> {
         let (facts, code) = (&program.kernels()[index], program.code().clone());
-        let hidden = Hidden::of(facts, program.version())
+        let lists = |kind| facts.hidden_arguments.iter().any(|argument| argument.kind == kind);
+        let enqueues = cfg!(feature = "device-enqueue")
+            && lists(HiddenKind::DefaultQueue)
+            && program.has_symbol(ockl::enqueue::MARKER);
+        let hidden = Hidden::of(facts, program.version(), enqueues)
             .map_err(|problem| Error::Launch { kernel: facts.name.clone(), problem })?;
         let argument_bytes = hidden.end().max(facts.kernarg_size as usize).next_multiple_of(ARGUMENT_PADDING);
         let parameter = |argument: &codeobj::Argument| Parameter {
             offset: argument.offset,
             size: argument.size,
-            alignment: argument.pointee_align,
+            alignment: facts
+                .device_enqueue_symbol
+                .as_ref()
+                .map_or(argument.pointee_align, |_| ockl::enqueue::LOCAL_ALIGNMENT),
             kind: argument.kind,
         };
         let fits_slot = argument_bytes <= ARGUMENT_BYTES && facts.kernarg_align as usize <= GRANULE;
-        let prints = facts.hidden_arguments.iter().any(|argument| argument.kind == HiddenKind::PrintfBuffer);
+        let prints = lists(HiddenKind::PrintfBuffer);
         let kernel = Self {
             program: program.clone(),
             index,
@@ -73,7 +85,11 @@ impl Kernel {
             argument_bytes,
             fits_slot,
             prints,
-            is_plain: fits_slot && !prints,
+            #[cfg(feature = "device-enqueue")]
+            enqueues,
+            #[cfg(feature = "device-enqueue")]
+            device_queues: Default::default(),
+            is_plain: fits_slot && !prints && !enqueues,
             groups: GroupRules {
                 max_items: facts.max_flat_work_group_size,
                 required: facts.required_work_group_size,

@@ -2,6 +2,7 @@
 
 use alloc::sync::Arc;
 use alloc::vec;
+use alloc::vec::Vec;
 use core::ptr::NonNull;
 
 use hsa_queue::{Dispatch, Packet, Scratch};
@@ -35,10 +36,21 @@ pub(crate) struct Launch<'a, P: ?Sized> {
     local_bytes: u32,
 }
 
+/// What the host gives a launch through its hidden arguments.
+#[derive(Clone, Default)]
+pub(crate) struct Services {
+    pub printf: Option<Arc<Resource>>,
+    /// What it enqueues goes here.
+    pub log: Option<Arc<Resource>>,
+    /// Its number among the kernels that share the log.
+    pub task: u64,
+}
+
 impl Queue {
     /// Runs `kernel` once for each work-item of `grid`, and returns at once unless 1,024 commands are in flight.
     ///
     /// What the kernel prints appears before the queue's next command starts, or [`finish`](Self::finish) returns.
+    /// A kernel that enqueues others is complete once those are, and its event times only that last moment.
     ///
     /// # Safety
     ///
@@ -65,7 +77,7 @@ impl Queue {
             let launch =
                 Launch::new(kernel, &grid, values.as_ref()).map_err(|problem| kernel.refuse(problem))?;
             // SAFETY: as above.
-            unsafe { launch.enqueue(self) }
+            unsafe { launch.enqueue(self) }.map(|[_, complete]| complete)
         };
         out_of_line(slowly)
     }
@@ -116,7 +128,7 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         // SAFETY: the arguments fit in the slot, whose last packet is complete. The ring is open, everything
         // that the launch uses is in order there, and is kept until the mark. The caller vouches for the kernel.
         let (mark, event) = unsafe {
-            self.write_arguments(arguments, engine, 0);
+            self.write_arguments(arguments, engine, [0; 3]);
             ring.publish(Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)))
         };
         self.for_each_use(queue, Access::Read, |resource, access| {
@@ -125,25 +137,35 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         Some(event)
     }
 
-    /// Enqueues the launch, with all that it needs before and behind it.
+    /// Enqueues the launch, with all that it needs before and behind it. It returns the launch's own event, and
+    /// one that also covers the kernels that it enqueues.
     ///
     /// # Safety
     ///
     /// As for [`Queue::launch`].
-    pub unsafe fn enqueue(&self, queue: &Queue) -> Result<Event> {
+    pub unsafe fn enqueue(&self, queue: &Queue) -> Result<[Event; 2]> {
         let (context, kernel) = (queue.engine.context, self.kernel);
         context.check()?;
         // SAFETY: the caller vouches for the kernel, and so for its program's constructors.
         unsafe { kernel.program.construct(queue) }?;
         // SAFETY: as the caller vouches.
-        let alone =
-            |printf: Option<&Arc<Resource>>| unsafe { self.enqueue_alone(queue, Access::Read, printf) };
+        let alone = |services: &Services| unsafe { self.enqueue_alone(queue, Access::Read, services) };
+        let with_children = |printf: Option<&Arc<Resource>>| {
+            let services = Services { printf: printf.cloned(), ..Services::default() };
+            #[cfg(feature = "device-enqueue")]
+            if kernel.enqueues && kernel.device_queues.bytes > 0 {
+                let uses = self.uses(queue, Access::Read);
+                // SAFETY: the caller vouches for the kernel, and so for what it enqueues.
+                return unsafe { crate::device_queue::around(queue, kernel, uses, services, &alone) };
+            }
+            alone(&services).map(|event| [event.clone(), event])
+        };
         if !kernel.prints {
-            return alone(None);
+            return with_children(None);
         }
         let printer =
             context.device.0.printer.get().ok_or_else(|| kernel.refuse(LaunchProblem::NoPrinter))?;
-        printer.around(queue, &kernel.program, &|buffer| alone(Some(buffer)))
+        printer.around(queue, &kernel.program, &|buffer| with_children(Some(buffer)))
     }
 
     /// Enqueues the launch's own command. `code` says how it counts as using its program.
@@ -151,17 +173,11 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     /// # Safety
     ///
     /// As for [`Queue::launch`].
-    pub unsafe fn enqueue_alone(
-        &self,
-        queue: &Queue,
-        code: Access,
-        printf: Option<&Arc<Resource>>,
-    ) -> Result<Event> {
+    pub unsafe fn enqueue_alone(&self, queue: &Queue, code: Access, services: &Services) -> Result<Event> {
         let (engine, kernel) = (queue.engine, self.kernel);
         let context = engine.context;
-        let mut uses = vec![];
-        self.for_each_use(queue, code, |resource, access| uses.push((resource.clone(), access)));
-        uses.extend(printf.map(|buffer| (buffer.clone(), Access::Write)));
+        let (mut uses, Services { printf, log, task }) = (self.uses(queue, code), services);
+        uses.extend([printf, log].into_iter().flatten().map(|buffer| (buffer.clone(), Access::Write)));
         if self.shape.is_empty() {
             // SAFETY: a marker touches nothing.
             return unsafe { Command::new(engine, Work::Marker, uses) }.enqueue();
@@ -172,10 +188,11 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
             engine.ring.lock().reserve_scratch(scratch);
         }
 
-        let printf = printf.map_or(0, |buffer| buffer.address);
+        let address = |buffer: &Option<Arc<Resource>>| buffer.as_ref().map_or(0, |buffer| buffer.address);
+        let services = [address(printf), address(log), *task];
         // SAFETY: the slice has `argument_bytes`.
         let write =
-            |bytes: &mut [u8]| unsafe { self.write_arguments(NonNull::from(bytes).cast(), engine, printf) };
+            |bytes: &mut [u8]| unsafe { self.write_arguments(NonNull::from(bytes).cast(), engine, services) };
         let work = if kernel.fits_slot {
             let mut arguments = vec![0; kernel.argument_bytes];
             write(&mut arguments);
@@ -194,6 +211,12 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         };
         // SAFETY: the scratch is reserved, the uses are complete, and the caller vouches for the kernel.
         unsafe { Command::new(engine, work, uses) }.enqueue()
+    }
+
+    fn uses(&self, queue: &Queue, code: Access) -> Vec<(Arc<Resource>, Access)> {
+        let mut uses = vec![];
+        self.for_each_use(queue, code, |resource, access| uses.push((resource.clone(), access)));
+        uses
     }
 
     #[inline(always)]
@@ -220,12 +243,12 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     ///
     /// The kernel's `argument_bytes` can be written at `arguments`.
     #[inline(always)]
-    unsafe fn write_arguments(&self, arguments: NonNull<u8>, engine: &Engine, printf: u64) {
+    unsafe fn write_arguments(&self, arguments: NonNull<u8>, engine: &Engine, services: [u64; 3]) {
         let dynamic_local_bytes = self.local_bytes - self.kernel.fixed_local_bytes;
         // SAFETY: `new` checked the payload, and `argument_bytes` covers the hidden arguments.
         unsafe {
             self.payload.write(self.kernel, self.local_start, arguments);
-            self.kernel.hidden.write(arguments, &self.shape, dynamic_local_bytes, printf, engine);
+            self.kernel.hidden.write(arguments, &self.shape, dynamic_local_bytes, services, engine);
         }
     }
 }

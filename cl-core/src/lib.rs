@@ -36,6 +36,8 @@ mod command;
 pub mod compiler;
 mod context;
 mod device;
+#[cfg(feature = "device-enqueue")]
+mod device_queue;
 mod engine;
 mod error;
 mod event;
@@ -50,6 +52,8 @@ mod lazy;
 mod memory;
 #[cfg(feature = "opencl")]
 pub mod opencl;
+#[cfg(feature = "pipes")]
+mod pipe;
 mod platform;
 mod printf;
 mod program;
@@ -63,11 +67,15 @@ pub use arguments::{Argument, Arguments, Bytes, Local, RawPointer};
 pub use buffer::{Buffer, Element, View, ViewMut};
 pub use compiler::{BinaryError, BinaryKind, BuildError, Built, Compiler};
 pub use device::Device;
+#[cfg(feature = "device-enqueue")]
+pub use device_queue::DeviceQueue;
 pub use error::{Error, LaunchProblem, Result};
 pub use event::{Event, UserEvent};
 pub use grid::Grid;
 pub use kernel::Kernel;
 pub use kfd::raw_now as now;
+#[cfg(feature = "pipes")]
+pub use pipe::Pipe;
 pub use platform::Platform;
 pub use printf::PRINTF_BUFFER_BYTES;
 pub use program::Program;

@@ -13,13 +13,13 @@ use crate::{Event, Program, Queue, Result, View, ViewMut};
 pub const PRINTF_BUFFER_BYTES: usize = 1 << 20;
 
 /// Enqueues a launch that prints to this buffer.
-type Launch<'a> = &'a dyn Fn(&Arc<Resource>) -> Result<Event>;
+type Launch<'a> = &'a dyn Fn(&Arc<Resource>) -> Result<[Event; 2]>;
 
 /// It holds its code as a pointer, so that only programs that ask for printing link the formatter.
 #[derive(Clone, Copy)]
 pub(crate) struct Printer {
     sink: fn(&[u8]),
-    run: fn(Printer, &Queue, &Program, Launch) -> Result<Event>,
+    run: fn(Printer, &Queue, &Program, Launch) -> Result<[Event; 2]>,
 }
 
 impl Printer {
@@ -27,13 +27,13 @@ impl Printer {
         Self { sink, run }
     }
 
-    /// Enqueues `launch`, and behind it the printing. It returns the launch's event.
-    pub fn around(self, queue: &Queue, program: &Program, launch: Launch) -> Result<Event> {
+    /// Enqueues `launch`, and behind it the printing. It returns the launch's events.
+    pub fn around(self, queue: &Queue, program: &Program, launch: Launch) -> Result<[Event; 2]> {
         (self.run)(self, queue, program, launch)
     }
 }
 
-fn run(printer: Printer, queue: &Queue, program: &Program, launch: Launch) -> Result<Event> {
+fn run(printer: Printer, queue: &Queue, program: &Program, launch: Launch) -> Result<[Event; 2]> {
     // It is device memory, as the link to the host may carry no atomics.
     let buffer = queue.allocate::<u8>(PRINTF_BUFFER_BYTES)?;
     let resource = View::from(&buffer).resource;
@@ -42,7 +42,7 @@ fn run(printer: Printer, queue: &Queue, program: &Program, launch: Launch) -> Re
         printf::begin(header, PRINTF_BUFFER_BYTES);
         Ok(())
     })?;
-    let (event, program) = (launch(resource)?, program.clone());
+    let (events, program) = (launch(resource)?, program.clone());
     queue.run_on_host(move |queue| {
         let (mut records, mut text) = (vec![0; HEADER_BYTES], Vec::new());
         queue.read(buffer.view(..HEADER_BYTES)?, &mut records)?;
@@ -52,5 +52,5 @@ fn run(printer: Printer, queue: &Queue, program: &Program, launch: Launch) -> Re
         (printer.sink)(&text);
         Ok(())
     })?;
-    Ok(event)
+    Ok(events)
 }

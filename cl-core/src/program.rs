@@ -1,5 +1,6 @@
 //! A code object in a GPU's memory.
 
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec;
@@ -12,7 +13,7 @@ use crate::arguments::Value;
 use crate::command::{Command, Work};
 use crate::context::Context;
 use crate::history::{Access, Resource};
-use crate::launch::Launch;
+use crate::launch::{Launch, Services};
 use crate::memory::Extent;
 use crate::{Device, Element, Error, Event, Grid, Kernel, Queue, Result, View, ViewMut};
 
@@ -44,7 +45,12 @@ impl Program {
         let memory = context.allocator.retry_when_short(context, allocate)?;
         let code = Resource::new(queue.engine, Some(Extent::own(memory)));
         let image = ViewMut(View::new(&code, 0, object.image_size()));
-        queue.write_staged(image, |bytes| Ok(object.write_image(code.address, bytes)?))?;
+        queue.write_staged(image, |bytes| {
+            object.write_image(code.address, bytes)?;
+            #[cfg(feature = "device-enqueue")]
+            crate::device_queue::fill_handles(&object, code.address, bytes);
+            Ok(())
+        })?;
         Self::activate(&queue, code, object)
     }
 
@@ -92,6 +98,13 @@ impl Program {
         self.0.code.context.device
     }
 
+    /// The bytes of the program's variables and constants.
+    pub fn variable_bytes(&self) -> u64 {
+        let names = self.0.contents.symbols().iter().filter(|symbol| !symbol.name.ends_with(".kd"));
+        let places: BTreeMap<_, _> = names.map(|symbol| (symbol.offset, symbol.size)).collect();
+        places.values().sum()
+    }
+
     /// Reads a whole global variable, once the program's launches so far are complete.
     pub fn read_global<T: Element>(&self, name: &str, to: &mut [T]) -> Result<()> {
         let variable = self.global(name)?;
@@ -135,7 +148,9 @@ impl Program {
                     .map_err(|problem| kernel.refuse(problem))?;
                 // They get a queue of their own, where no user event can cancel them.
                 // SAFETY: as the caller vouches.
-                unsafe { launch.enqueue_alone(&Queue::on(queue.engine), Access::Write, None) }?;
+                unsafe {
+                    launch.enqueue_alone(&Queue::on(queue.engine), Access::Write, &Services::default())
+                }?;
             }
             *constructed += 1;
         }
@@ -145,6 +160,10 @@ impl Program {
 
     pub(crate) fn code(&self) -> &Arc<Resource> {
         &self.0.code
+    }
+
+    pub(crate) fn has_symbol(&self, name: &str) -> bool {
+        self.0.contents.symbol(name).is_some()
     }
 
     pub(crate) fn printf_formats(&self) -> &[codeobj::PrintfFormat] {

@@ -11,7 +11,9 @@ use crate::abi::{Answer, In, Out, UserData};
 use crate::context::Context;
 use crate::device_info::{BASE_ALIGNMENT, max_allocation};
 use crate::handle::{Handle, Held, Kind};
+use crate::pipe::Pipe;
 use crate::status::{Result, created, require, status};
+use crate::svm;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -25,6 +27,7 @@ pub struct Buffer {
     host_address: usize,
     parent: Option<Held<Buffer>>,
     properties: Vec<cl_mem_properties>,
+    pub pipe: Option<Pipe>,
 }
 
 impl Kind for Buffer {
@@ -32,6 +35,10 @@ impl Kind for Buffer {
 }
 
 impl Buffer {
+    pub fn of_pipe(core: Arc<Memory>, context: Held<Context>, flags: cl_mem_flags, pipe: Pipe) -> Self {
+        Self { core, context, flags, host_address: 0, parent: None, properties: Vec::new(), pipe: Some(pipe) }
+    }
+
     /// `size` bytes from `offset`, which are some, and lie within the buffer.
     pub fn range(&self, offset: usize, size: usize) -> Result<Range<usize>> {
         let end = offset.checked_add(size).filter(|&end| size > 0 && end <= self.core.size());
@@ -77,11 +84,16 @@ fn new(
 
     let (is_read_only, used) =
         (flags & CL_MEM_READ_ONLY != 0, host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0));
+    let shared = used
+        .map(|start| svm::find(context, start.addr().get(), size).map_err(|_| CL_INVALID_BUFFER_SIZE))
+        .transpose()?
+        .flatten();
     // SAFETY: the program's memory has `size` bytes. With CL_MEM_USE_HOST_PTR it keeps them until the destructors.
     let core = unsafe {
-        match used {
-            Some(start) => Memory::using(&context.core, start, size, is_read_only),
-            None => Memory::new(
+        match (shared, used) {
+            (Some((memory, range)), _) => memory.part(range, is_read_only),
+            (_, Some(start)) => Memory::using(&context.core, start, size, is_read_only),
+            (_, None) => Memory::new(
                 &context.core,
                 size,
                 is_read_only,
@@ -96,6 +108,7 @@ fn new(
         host_address: used.map_or(0, |start| start.addr().get()),
         parent: None,
         properties: properties.into(),
+        pipe: None,
     }))
 }
 
@@ -146,7 +159,7 @@ pub extern "C" fn create_part(
 ) -> Handle<Buffer> {
     created(code, || {
         let parent = parent.get()?;
-        require(parent.parent.is_none(), CL_INVALID_MEM_OBJECT)?;
+        require(parent.parent.is_none() && parent.pipe.is_none(), CL_INVALID_MEM_OBJECT)?;
         let flags = inherit(parent.flags, flags)?;
         require(create_type == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE)?;
         let cl_buffer_region { origin, size } = region.read().ok_or(CL_INVALID_VALUE)?;
@@ -163,6 +176,7 @@ pub extern "C" fn create_part(
             host_address: if parent.host_address == 0 { 0 } else { parent.host_address + origin },
             parent: Some(parent.hold()),
             properties: Vec::new(),
+            pipe: None,
         }))
     })
 }
@@ -177,7 +191,7 @@ pub extern "C" fn info(
     status(|| {
         let buffer = buffer.get()?;
         match name {
-            CL_MEM_TYPE => Answer::uint(CL_MEM_OBJECT_BUFFER),
+            CL_MEM_TYPE => Answer::uint(buffer.pipe.map_or(CL_MEM_OBJECT_BUFFER, |_| CL_MEM_OBJECT_PIPE)),
             CL_MEM_FLAGS => Answer::ulong(buffer.flags),
             CL_MEM_SIZE => Answer::size(buffer.core.size()),
             CL_MEM_HOST_PTR => Answer::size(buffer.host_address),
@@ -187,8 +201,12 @@ pub extern "C" fn info(
             CL_MEM_ASSOCIATED_MEMOBJECT => {
                 buffer.parent.as_ref().map(|parent| parent.handle()).unwrap_or_default().answer()
             }
-            CL_MEM_OFFSET => Answer::size(buffer.core.offset()),
-            CL_MEM_USES_SVM_POINTER => Answer::bool(false),
+            CL_MEM_OFFSET => Answer::size(
+                buffer.parent.as_ref().map_or(0, |parent| buffer.core.offset() - parent.core.offset()),
+            ),
+            CL_MEM_USES_SVM_POINTER => {
+                Answer::bool(buffer.context.shared.find(buffer.host_address).is_some())
+            }
             CL_MEM_PROPERTIES => Answer::of(&buffer.properties[..]),
             _ => return Err(CL_INVALID_VALUE),
         }

@@ -2,8 +2,8 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use cl_core::{Error, opencl};
 use kfd::Mutex;
@@ -11,6 +11,7 @@ use opencl_sys::*;
 
 use crate::abi::{Answer, In, Out, UserData};
 use crate::device::Device;
+use crate::device_queue::DeviceQueue;
 use crate::handle::{Handle, Held, Kind, Object};
 use crate::platform::PLATFORM;
 use crate::status::{Result, code_of, created, require, status};
@@ -20,6 +21,9 @@ type Notify = extern "C" fn(*const c_char, *const c_void, usize, UserData);
 pub struct Context {
     pub core: Arc<opencl::Context>,
     pub devices: Vec<Held<Device>>,
+    pub shared: opencl::SharedMemory,
+    /// One for each device.
+    pub default_queues: Mutex<Vec<Weak<Object<DeviceQueue>>>>,
     properties: Vec<cl_context_properties>,
     notify: Option<(Notify, UserData)>,
     has_printed: AtomicBool,
@@ -86,6 +90,8 @@ fn new(
     let devices = devices()?;
     Ok(Handle::new(Context {
         core: opencl::Context::new(devices.iter().map(|device| device.core.clone()).collect()),
+        shared: opencl::SharedMemory::default(),
+        default_queues: Mutex::new(vec![Weak::new(); devices.len()]),
         devices,
         properties: properties.into(),
         notify: notify.map(|notify| (notify, data)),

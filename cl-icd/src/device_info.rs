@@ -9,6 +9,7 @@ use crate::device::Device;
 use crate::handle::{Handle, Object};
 use crate::platform::{self, COMPILER, PLATFORM, names, names_with_versions};
 use crate::status::{Result, status};
+use crate::{device_queue, pipe, svm};
 
 /// The most work-items in a group, for a kernel that asks for them.
 pub const MAX_GROUP: usize = 1024;
@@ -18,6 +19,8 @@ pub const QUEUE_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 /// What ROCr reports where the kernel states none.
 const LEAST_CACHE_LINE: u32 = 64;
+/// Instructions reach variables by offsets of 32 bits, and loading stages a whole program on the host.
+const MAX_VARIABLE_BYTES: usize = 256 << 20;
 const AMD_PCI_VENDOR: u32 = 0x1002;
 const FLOAT_CONFIG: cl_device_fp_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
 const ROUNDING: cl_device_fp_config = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
@@ -37,6 +40,7 @@ pub extern "C" fn info(
     status(|| {
         hardware(device.get()?, name)
             .or_else(|_| language(name))
+            .or_else(|_| optional(device.get()?, name))
             .or_else(|_| absent(name))?
             .send(room, value, size)
     })
@@ -160,12 +164,41 @@ fn language(name: cl_device_info) -> Result<Answer> {
     })
 }
 
+/// Variables, pipes, device enqueue, shared memory and dot products.
+#[allow(non_upper_case_globals, reason = "the names are Khronos's")]
+fn optional(device: &Device, name: cl_device_info) -> Result<Answer> {
+    Ok(match name {
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT | CL_DEVICE_PIPE_SUPPORT => Answer::bool(true),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            Answer::size(max_allocation(device).min(MAX_VARIABLE_BYTES))
+        }
+        CL_DEVICE_MAX_PIPE_ARGS | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => Answer::uint(16),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => Answer::uint(pipe::MAX_PACKET_BYTES),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            Answer::ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Answer::ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => Answer::uint(device_queue::PREFERRED_BYTES),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => Answer::uint(device_queue::MAX_BYTES),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => Answer::uint(device_queue::MAX_QUEUES),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => Answer::uint(ockl::enqueue::MAX_EVENTS as u32),
+        CL_DEVICE_SVM_CAPABILITIES => Answer::ulong(svm::capabilities(device)),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Answer::ulong(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR
+                | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+        ),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => {
+            Answer::of(&[cl_bool::from(device.core.gpu.chip().has_dot_products()); 6])
+        }
+        _ => return Err(CL_INVALID_VALUE),
+    })
+}
+
 /// The optional parts of OpenCL 3.0 that are not there.
 fn absent(name: cl_device_info) -> Result<Answer> {
     Ok(match name {
         CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::bool(false),
         CL_DEVICE_MAX_READ_IMAGE_ARGS
@@ -174,22 +207,10 @@ fn absent(name: cl_device_info) -> Result<Answer> {
         | CL_DEVICE_MAX_SAMPLERS
         | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
         | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(0),
         CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
         | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => Answer::size(0),
-        CL_DEVICE_SVM_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => Answer::ulong(0),
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => names(&[]),
         CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => names_with_versions(&[]),
         _ => return Err(CL_INVALID_VALUE),

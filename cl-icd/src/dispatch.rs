@@ -16,8 +16,8 @@ use crate::program::Program;
 use crate::queue::Queue;
 use crate::unsupported::{fail, refuse};
 use crate::{
-    buffer, context, device, device_info, event, kernel, launch, platform, program, queue, transfer,
-    unsupported,
+    buffer, context, device, device_info, device_queue, event, kernel, launch, pipe, platform, program,
+    queue, svm, transfer, unsupported,
 };
 
 pub struct Table(pub cl_icd_dispatch);
@@ -103,9 +103,10 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
 
     clCreateCommandQueue: of4(queue::create),
     clCreateCommandQueueWithProperties: of4(queue::create_with_properties),
-    clRetainCommandQueue: of1(retain::<Queue>),
-    clReleaseCommandQueue: of1(release::<Queue>),
-    clGetCommandQueueInfo: of5(queue::info),
+    clRetainCommandQueue: of1(device_queue::retain_either),
+    clReleaseCommandQueue: of1(device_queue::release_either),
+    clGetCommandQueueInfo: of5(device_queue::info_of_either),
+    clSetDefaultDeviceCommandQueue: of3(device_queue::set_default),
     clFlush: of1(queue::flush),
     clFinish: of1(queue::finish),
     clEnqueueMarker: of2(queue::marker),
@@ -132,6 +133,20 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clEnqueueMapBuffer: of10(transfer::map),
     clEnqueueUnmapMemObject: of6(transfer::unmap),
     clEnqueueMigrateMemObjects: of7(transfer::migrate),
+
+    clCreatePipe: of6(pipe::create),
+    clGetPipeInfo: of5(pipe::info),
+
+    clSVMAlloc: of4(svm::allocate),
+    clSVMFree: of2(svm::free),
+    clEnqueueSVMFree: of8(svm::enqueue_free),
+    clEnqueueSVMMemcpy: of8(svm::copy),
+    clEnqueueSVMMemFill: of8(svm::fill),
+    clEnqueueSVMMap: of8(svm::map),
+    clEnqueueSVMUnmap: of5(svm::unmap),
+    clEnqueueSVMMigrateMem: of8(svm::migrate),
+    clSetKernelArgSVMPointer: of3(svm::set_argument),
+    clSetKernelExecInfo: of4(svm::set_kernel_info),
 
     clCreateProgramWithSource: of5(program::create_with_source),
     clCreateProgramWithBinary: of7(program::create_with_binary),
@@ -173,7 +188,6 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clEnqueueMapImage: of12(unsupported::map_image),
     clCreateSampler: of5(unsupported::create_of_5),
     clCreateSamplerWithProperties: of3(unsupported::create_of_3),
-    clCreatePipe: of6(unsupported::create_of_6),
     clCreateProgramWithIL: of4(unsupported::create_of_4),
 
     // Programs that share with OpenGL call these even though the extension is not listed.
@@ -193,23 +207,13 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     // OpenCL 1.1 removed this as unsafe with threads.
     clSetCommandQueueProperty: ignoring(NO_QUEUE_FEATURE),
     clEnqueueNativeKernel: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueSVMFree: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueSVMMemcpy: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueSVMMemFill: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueSVMMap: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueSVMUnmap: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueSVMMigrateMem: ignoring(NO_QUEUE_FEATURE),
     clEnqueueAcquireGLObjects: ignoring(NO_QUEUE_FEATURE),
     clEnqueueReleaseGLObjects: ignoring(NO_QUEUE_FEATURE),
-    clSetKernelArgSVMPointer: ignoring(NO_KERNEL_FEATURE),
-    clSetKernelExecInfo: ignoring(NO_KERNEL_FEATURE),
     clGetKernelSubGroupInfo: ignoring(NO_KERNEL_FEATURE),
     clGetKernelSubGroupInfoKHR: ignoring(NO_KERNEL_FEATURE),
     clSetProgramReleaseCallback: ignoring(NO_PROGRAM_FEATURE),
     clSetProgramSpecializationConstant: ignoring(NO_PROGRAM_FEATURE),
-    clSetDefaultDeviceCommandQueue: ignoring(refuse::<Context, CL_INVALID_OPERATION> as _),
     clGetImageInfo: ignoring(NO_SUCH_MEMORY),
-    clGetPipeInfo: ignoring(NO_SUCH_MEMORY),
     clGetGLObjectInfo: ignoring(NO_SUCH_MEMORY),
     clGetGLTextureInfo: ignoring(NO_SUCH_MEMORY),
     clRetainSampler: ignoring(NO_SUCH_SAMPLER),
@@ -219,8 +223,6 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clCreateSubDevicesEXT: ignoring(NO_EXTENSION),
     clRetainDeviceEXT: ignoring(NO_EXTENSION),
     clReleaseDeviceEXT: ignoring(NO_EXTENSION),
-    clSVMAlloc: ignoring(unsupported::nothing as _),
-    clSVMFree: ignoring(unsupported::nothing as _),
 
     // SAFETY: null is a value of every entry. The rest are for Direct3D and EGL, and for later versions.
     ..unsafe { std::mem::zeroed() }

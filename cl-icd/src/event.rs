@@ -114,7 +114,8 @@ pub extern "C" fn profiling_info(
         let pick: fn(&Times) -> _ = match name {
             CL_PROFILING_COMMAND_QUEUED | CL_PROFILING_COMMAND_SUBMIT => |times| times.queued,
             CL_PROFILING_COMMAND_START => |times| times.start,
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => |times| times.end,
+            CL_PROFILING_COMMAND_END => |times| times.end,
+            CL_PROFILING_COMMAND_COMPLETE => |times| times.complete,
             _ => return Err(CL_INVALID_VALUE),
         };
         require(event.execution_status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE)?;

@@ -131,6 +131,11 @@ impl<T: Kind> Handle<T> {
         }
     }
 
+    /// The same handle, for where OpenCL has one type for two of ours.
+    pub fn cast<U>(self) -> Handle<U> {
+        Handle(self.0.cast())
+    }
+
     pub fn address(self) -> usize {
         self.0.addr()
     }

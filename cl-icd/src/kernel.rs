@@ -1,11 +1,13 @@
 //! Kernels: making and asking about them. `launch.rs` sets their arguments.
 
 use std::cell::UnsafeCell;
+use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::sync::Arc;
 
 use cl_core::opencl;
 use codeobj::{Access, AddressSpace, ArgumentKind};
+use kfd::Mutex;
 use opencl_sys::*;
 
 use crate::abi::{Answer, In, Out};
@@ -19,6 +21,8 @@ pub struct Kernel {
     /// Only `clSetKernelArg` changes it, and OpenCL forbids other calls on the kernel meanwhile.
     pub core: UnsafeCell<opencl::Kernel>,
     pub context: Held<Context>,
+    /// The size of each device queue among the arguments, by its index.
+    pub queue_bytes: Mutex<BTreeMap<usize, u32>>,
     program: Held<Program>,
     _attachment: Arc<()>,
 }
@@ -35,6 +39,7 @@ impl Kernel {
         Object::new(Self {
             core: core.into(),
             context: program.context.clone(),
+            queue_bytes: Mutex::default(),
             program: program.hold(),
             _attachment: program.attachment.clone(),
         })
@@ -84,7 +89,12 @@ pub extern "C" fn create_all(
 }
 
 pub extern "C" fn clone(kernel: Handle<Kernel>, code: Out<cl_int>) -> Handle<Kernel> {
-    created(code, || kernel.get().map(|kernel| Kernel::new(&kernel.program, kernel.core().clone()).into()))
+    created(code, || {
+        let kernel = kernel.get()?;
+        let clone = Kernel::new(&kernel.program, kernel.core().clone());
+        clone.queue_bytes.lock().clone_from(&kernel.queue_bytes.lock());
+        Ok(clone.into())
+    })
 }
 
 fn attributes(facts: &codeobj::Kernel) -> String {
@@ -136,7 +146,9 @@ pub extern "C" fn argument_info(
         let bit = |is_set, bit: u32| if is_set { u64::from(bit) } else { 0 };
         let answer = match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::uint(match (argument.kind, argument.address_space) {
-                (ArgumentKind::ByValue | ArgumentKind::Sampler, _) => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                (ArgumentKind::ByValue | ArgumentKind::Sampler | ArgumentKind::Queue, _) => {
+                    CL_KERNEL_ARG_ADDRESS_PRIVATE
+                }
                 (ArgumentKind::DynamicSharedPointer, _) => CL_KERNEL_ARG_ADDRESS_LOCAL,
                 (ArgumentKind::GlobalBuffer, Some(AddressSpace::Constant)) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 _ => CL_KERNEL_ARG_ADDRESS_GLOBAL,
@@ -149,6 +161,7 @@ pub extern "C" fn argument_info(
             }),
             CL_KERNEL_ARG_TYPE_QUALIFIER => Answer::ulong(
                 bit(argument.is_const, CL_KERNEL_ARG_TYPE_CONST)
+                    | bit(argument.kind == ArgumentKind::Pipe, CL_KERNEL_ARG_TYPE_PIPE)
                     | bit(argument.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
                     | bit(argument.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
             ),

@@ -1,13 +1,15 @@
 //! Setting arguments and launching: the calls that programs make most.
 
 use cl_core::Grid;
+use cl_core::opencl::DeviceQueues;
 use codeobj::ArgumentKind;
 use opencl_sys::*;
 
 use crate::abi::{In, Out};
 use crate::buffer::Buffer;
+use crate::device_queue::{self, DeviceQueue};
 use crate::event::Event;
-use crate::handle::{Handle, Object};
+use crate::handle::{Handle, Kind, Object};
 use crate::kernel::Kernel;
 use crate::queue::{Events, Queue};
 use crate::status::{Result, require, status};
@@ -23,7 +25,7 @@ pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usi
                 let handle = value.cast::<Handle<Buffer>>().read().filter(|handle| !handle.is_null());
                 let buffer = handle.map(Handle::get).transpose()?;
                 require(
-                    buffer.is_none_or(|buffer| *buffer.context == *kernel.context),
+                    buffer.is_none_or(|buffer| *buffer.context == *kernel.context && buffer.pipe.is_none()),
                     CL_INVALID_MEM_OBJECT,
                 )?;
                 core.set_buffer(index, buffer.map(|buffer| &buffer.core));
@@ -37,13 +39,29 @@ pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usi
                 require(size > 0, CL_INVALID_ARG_SIZE)?;
                 core.set_local(index, size);
             }
+            (ArgumentKind::Pipe, _) => {
+                let pipe = object::<Buffer>(size, value)?;
+                require(pipe.context == kernel.context && pipe.pipe.is_some(), CL_INVALID_MEM_OBJECT)?;
+                core.set_buffer(index, Some(&pipe.core));
+            }
+            (ArgumentKind::Queue, _) => {
+                let queue = object::<DeviceQueue>(size, value)?;
+                require(queue.settings.context == kernel.context, CL_INVALID_DEVICE_QUEUE)?;
+                kernel.queue_bytes.lock().insert(index, queue.bytes);
+                core.set_address(index, queue.handle().address() as u64);
+            }
             // No such object can exist.
-            (ArgumentKind::Image | ArgumentKind::Pipe, _) => return Err(CL_INVALID_MEM_OBJECT),
+            (ArgumentKind::Image, _) => return Err(CL_INVALID_MEM_OBJECT),
             (ArgumentKind::Sampler, _) => return Err(CL_INVALID_SAMPLER),
-            (ArgumentKind::Queue, _) => return Err(CL_INVALID_DEVICE_QUEUE),
         }
         Ok(())
     })
+}
+
+/// The object of an argument that cannot be null.
+fn object<'a, T: Kind>(size: usize, value: In<u8>) -> Result<&'a Object<T>> {
+    require(size == size_of::<Handle<T>>(), CL_INVALID_ARG_SIZE)?;
+    value.cast::<Handle<T>>().read().ok_or(CL_INVALID_ARG_VALUE)?.get()
 }
 
 pub extern "C" fn range(
@@ -134,6 +152,18 @@ fn launch_slowly<const N: usize>(
     events: Events,
 ) -> Result {
     kernel.core().on(queue.device).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
+    let device_queues = || {
+        let default = queue.context.default_queue(queue.device);
+        let bytes = kernel
+            .queue_bytes
+            .lock()
+            .values()
+            .chain(default.as_ref().map(|queue| &queue.bytes))
+            .fold(0, |sum, bytes| device_queue::MAX_BYTES.min(sum + bytes));
+        DeviceQueues { bytes, default: default.map_or(0, |queue| queue.handle().address() as u64) }
+    };
     // SAFETY: the program answers for its kernel.
-    queue.command(command_type, events, |waits| unsafe { queue.core.launch(kernel.core(), grid, waits) })
+    queue.command(command_type, events, |waits| unsafe {
+        queue.core.launch(kernel.core(), grid, device_queues, waits)
+    })
 }

@@ -9,15 +9,18 @@ mod buffer;
 mod context;
 mod device;
 mod device_info;
+mod device_queue;
 mod dispatch;
 mod event;
 mod handle;
 mod kernel;
 mod launch;
+mod pipe;
 mod platform;
 mod program;
 mod queue;
 mod status;
+mod svm;
 mod transfer;
 mod unsupported;
 

@@ -44,7 +44,10 @@ impl Program {
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let executable = self.core.any_executable().ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
-        let kernels = executable.kernels().iter().filter(|kernel| kernel.role == KernelRole::Normal);
+        let kernels = executable
+            .kernels()
+            .iter()
+            .filter(|kernel| kernel.role == KernelRole::Normal && kernel.device_enqueue_symbol.is_none());
         Ok(kernels.map(|kernel| kernel.name.clone()).collect())
     }
 
@@ -354,7 +357,9 @@ pub extern "C" fn build_info(
                 Some((BinaryKind::Object, _)) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
                 Some((BinaryKind::Library, _)) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
             }),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => Answer::size(0),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                Answer::ulong(build.loaded.map_or(0, |program| program.variable_bytes()))
+            }
             _ => return Err(CL_INVALID_VALUE),
         }
         .send(room, value, size)

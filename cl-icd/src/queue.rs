@@ -1,5 +1,7 @@
 //! Command queues, and what all commands have in common.
 
+use std::ops::Deref;
+
 use cl_core::opencl::{self, Order, QueueOptions};
 use opencl_sys::*;
 
@@ -7,17 +9,51 @@ use crate::abi::{Answer, In, Out};
 use crate::context::Context;
 use crate::device::Device;
 use crate::device_info::QUEUE_PROPERTIES;
+use crate::device_queue;
 use crate::event::{self, Event};
 use crate::handle::{Handle, Held, Kind, Object};
 use crate::status::{Result, created, require, status};
 
 pub struct Queue {
     pub core: opencl::Queue,
+    pub settings: Settings,
+}
+
+/// What a queue on the host or on the device was made with.
+pub struct Settings {
     pub context: Held<Context>,
     /// Its device's place in the context.
     pub device: usize,
     pub flags: cl_command_queue_properties,
     properties: Vec<cl_queue_properties>,
+}
+
+impl Deref for Queue {
+    type Target = Settings;
+
+    #[inline]
+    fn deref(&self) -> &Settings {
+        &self.settings
+    }
+}
+
+impl Settings {
+    pub fn answer(&self, name: cl_command_queue_info, reference_count: Answer) -> Result<Answer> {
+        Ok(match name {
+            CL_QUEUE_CONTEXT => self.context.handle().answer(),
+            CL_QUEUE_DEVICE => self.context.devices[self.device].handle().answer(),
+            CL_QUEUE_REFERENCE_COUNT => reference_count,
+            CL_QUEUE_PROPERTIES => Answer::ulong(self.flags),
+            CL_QUEUE_PROPERTIES_ARRAY => Answer::of(&self.properties[..]),
+            CL_QUEUE_DEVICE_DEFAULT => self
+                .context
+                .default_queue(self.device)
+                .map(|queue| queue.handle())
+                .unwrap_or_default()
+                .answer(),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    }
 }
 
 impl Kind for Queue {
@@ -63,15 +99,21 @@ fn new(
     context: Handle<Context>,
     device: Handle<Device>,
     properties: &[cl_queue_properties],
-    flags: impl FnOnce() -> Result<u64>,
+    flags_and_size: impl FnOnce() -> Result<(u64, Option<u64>)>,
 ) -> Result<Handle<Queue>> {
     let context = context.get()?;
-    let (device, flags) = (context.place_of(device)?, flags()?);
+    let (device, (flags, size)) = (context.place_of(device)?, flags_and_size()?);
+    let settings = Settings { context: context.hold(), device, flags, properties: properties.into() };
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    if flags & !(CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_PROFILING_ENABLE) == on_device {
+        return device_queue::create(settings, size);
+    }
+    require(flags & !QUEUE_PROPERTIES == 0 && size.is_none(), CL_INVALID_VALUE)?;
     let order =
         if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 { Order::OutOfOrder } else { Order::InOrder };
     let options = QueueOptions { order, is_profiled: flags & CL_QUEUE_PROFILING_ENABLE != 0 };
     let core = opencl::Queue::new(&context.core, device, options).map_err(|error| context.report(error))?;
-    Ok(Handle::new(Queue { core, context: context.hold(), device, flags, properties: properties.into() }))
+    Ok(Handle::new(Queue { core, settings }))
 }
 
 pub extern "C" fn create(
@@ -80,11 +122,8 @@ pub extern "C" fn create(
     flags: cl_command_queue_properties,
     code: Out<cl_int>,
 ) -> Handle<Queue> {
-    created(code, || {
-        new(context, device, &[], || {
-            require(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE).map(|()| flags)
-        })
-    })
+    let checked = || require(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE).map(|()| (flags, None));
+    created(code, || new(context, device, &[], checked))
 }
 
 pub extern "C" fn create_with_properties(
@@ -94,7 +133,7 @@ pub extern "C" fn create_with_properties(
     code: Out<cl_int>,
 ) -> Handle<Queue> {
     let properties = properties.terminated(2);
-    let flags = || {
+    let flags_and_size = || {
         let [mut flags, mut size] = [None; 2];
         for &[name, value] in properties.as_chunks().0 {
             let given = match u32::try_from(name) {
@@ -104,37 +143,9 @@ pub extern "C" fn create_with_properties(
             };
             require(given.replace(value).is_none(), CL_INVALID_VALUE)?;
         }
-        let flags = flags.unwrap_or(0);
-        // A well-formed request for a queue on the device is only unsupported.
-        let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-        let is_on_device = flags & !(CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_PROFILING_ENABLE) == on_device;
-        require(!is_on_device, CL_INVALID_QUEUE_PROPERTIES)?;
-        require(flags & !QUEUE_PROPERTIES == 0 && size.is_none(), CL_INVALID_VALUE).map(|()| flags)
+        Ok((flags.unwrap_or(0), size))
     };
-    created(code, || new(context, device, properties, flags))
-}
-
-pub extern "C" fn info(
-    queue: Handle<Queue>,
-    name: cl_command_queue_info,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status(|| {
-        let queue = queue.get()?;
-        match name {
-            CL_QUEUE_CONTEXT => queue.context.handle().answer(),
-            CL_QUEUE_DEVICE => queue.context.devices[queue.device].handle().answer(),
-            CL_QUEUE_REFERENCE_COUNT => queue.reference_count(),
-            CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags),
-            CL_QUEUE_PROPERTIES_ARRAY => Answer::of(&queue.properties[..]),
-            CL_QUEUE_DEVICE_DEFAULT => Handle::<Queue>::default().answer(),
-            CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
-            _ => return Err(CL_INVALID_VALUE),
-        }
-        .send(room, value, size)
-    })
+    created(code, || new(context, device, properties, flags_and_size))
 }
 
 /// Commands are submitted as they are enqueued.

@@ -15,7 +15,7 @@ pub fn require(condition: bool, otherwise: cl_int) -> Result {
 }
 
 #[inline(always)]
-fn guard<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn guard<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     // Objects lock only briefly, and stay consistent throughout.
     catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(CL_OUT_OF_HOST_MEMORY))
 }

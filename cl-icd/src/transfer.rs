@@ -45,6 +45,7 @@ impl Side {
 
 fn buffer_of<'a>(queue: &Queue, buffer: Handle<Buffer>) -> Result<&'a Object<Buffer>> {
     let buffer = buffer.get()?;
+    require(buffer.pipe.is_none(), CL_INVALID_MEM_OBJECT)?;
     require(buffer.context == queue.context, CL_INVALID_CONTEXT).map(|()| buffer)
 }
 
@@ -182,6 +183,27 @@ pub extern "C" fn copy_rectangle(
     between_buffers(CL_COMMAND_COPY_BUFFER_RECT, queue, from, to, region.read(), Events(count, list, out))
 }
 
+/// The pattern of a fill, of which `start` and `size` must be multiples.
+pub fn check_pattern<'a>(pattern: In<u8>, period: usize, start: usize, size: usize) -> Result<&'a [u8]> {
+    let is_whole =
+        period.is_power_of_two() && period <= MAX_PATTERN_BYTES && (start | size).is_multiple_of(period);
+    require(is_whole, CL_INVALID_VALUE)?;
+    pattern.slice(period).ok_or(CL_INVALID_VALUE)
+}
+
+/// Whether a map with these flags lets the host write, unless there are none.
+pub fn is_map_for_writing(flags: cl_map_flags) -> Result<Option<bool>> {
+    let is_valid = flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+    require(is_valid, CL_INVALID_VALUE).map(|()| (flags != 0).then_some(flags != CL_MAP_READ))
+}
+
+pub fn check_migration(flags: cl_mem_migration_flags) -> Result {
+    require(
+        flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
+        CL_INVALID_VALUE,
+    )
+}
+
 pub extern "C" fn fill(
     queue: Handle<Queue>,
     buffer: Handle<Buffer>,
@@ -196,13 +218,8 @@ pub extern "C" fn fill(
     status(|| {
         let queue = queue.get()?;
         let buffer = &buffer_of(queue, buffer)?.core;
-        let is_whole =
-            period.is_power_of_two() && period <= MAX_PATTERN_BYTES && (offset | size).is_multiple_of(period);
-        let end = offset
-            .checked_add(size)
-            .filter(|&end| is_whole && end <= buffer.size())
-            .ok_or(CL_INVALID_VALUE)?;
-        let pattern = pattern.slice(period).ok_or(CL_INVALID_VALUE)?;
+        let pattern = check_pattern(pattern, period, offset, size)?;
+        let end = offset.checked_add(size).filter(|&end| end <= buffer.size()).ok_or(CL_INVALID_VALUE)?;
         queue.command(CL_COMMAND_FILL_BUFFER, Events(count, list, out), |waits| {
             queue.core.fill(buffer, offset..end, pattern, waits)
         })
@@ -224,9 +241,8 @@ pub extern "C" fn map(
     created(code, || {
         let queue = queue.get()?;
         let (buffer, discards) = (buffer_of(queue, buffer)?, flags == CL_MAP_WRITE_INVALIDATE_REGION);
-        require(discards || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0, CL_INVALID_VALUE)?;
         // No flag at all is taken as all that the buffer allows.
-        let is_write = if flags == 0 { buffer.check_host_write().is_ok() } else { flags != CL_MAP_READ };
+        let is_write = is_map_for_writing(flags)?.unwrap_or(buffer.check_host_write().is_ok());
         let mapping = Mapping { range: buffer.range(offset, size)?, is_write };
         if flags & CL_MAP_READ != 0 || !is_write {
             buffer.check_host_read()?;
@@ -275,10 +291,7 @@ pub extern "C" fn migrate(
         let buffers = buffers.list(buffer_count).filter(|_| buffer_count > 0).ok_or(CL_INVALID_VALUE)?;
         let buffers =
             buffers.iter().map(|&buffer| Ok(&*buffer_of(queue, buffer)?.core)).collect::<Result<Vec<_>>>()?;
-        require(
-            flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
-            CL_INVALID_VALUE,
-        )?;
+        check_migration(flags)?;
         // The host holds no copy, and undefined contents need no move.
         let moved = if flags == 0 { &buffers[..] } else { &[] };
         queue.command(CL_COMMAND_MIGRATE_MEM_OBJECTS, Events(count, list, out), |waits| {

@@ -129,6 +129,11 @@ impl Chip {
         Self::ALL.iter().find(|chip| chip.elf_mach == elf_mach)
     }
 
+    /// Whether the chip has instructions for dot products of bytes.
+    pub const fn has_dot_products(&self) -> bool {
+        matches!(self.version, 90006 | 90008 | 90010 | 90402 | 90500 | 100101 | 100102 | 100300..)
+    }
+
     const fn gfx9(name: &'static str, version: u32, elf_mach: u8) -> Chip {
         Chip {
             name,

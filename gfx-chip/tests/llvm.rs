@@ -92,7 +92,7 @@ fn launch_properties_agree() {
 }
 
 #[test]
-fn local_memory_and_images_agree() {
+fn local_memory_images_and_dot_products_agree() {
     let local = |bytes: u32| format!("kernel void k(int i) {{ volatile local char a[{bytes}]; a[i] = 1; }}");
     for chip in Chip::ALL {
         assert!(accepts("cl", &local(chip.max_lds_per_group), chip), "{chip}");
@@ -100,5 +100,10 @@ fn local_memory_and_images_agree() {
         let shape = if chip.generation == Generation::Gfx9 { "" } else { "dim:SQ_RSRC_IMG_1D" };
         let load = format!("image_load v0, v0, s[0:7] dmask:1 {shape}");
         assert_eq!(accepts("assembler", &load, chip), chip.has_images, "{chip}");
+        assert_eq!(
+            accepts("assembler", "v_dot4_u32_u8 v0, v0, v0, v0", chip),
+            chip.has_dot_products(),
+            "{chip}"
+        );
     }
 }

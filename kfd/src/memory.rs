@@ -28,14 +28,15 @@ impl Usage {
 /// Only both flags together keep host memory out of the GPU's caches on every generation.
 const SHARED_WITH_CPU: u32 = uapi::COHERENT | uapi::UNCACHED;
 
-/// Whole pages that are mapped to one GPU, with an unmapped page behind them. Dropping it frees them, so
+/// Whole pages that are mapped to a GPU, with an unmapped page behind them. Dropping it frees them, so
 /// whoever gives the address to the GPU must keep it until the GPU is done.
 pub struct Memory<'g> {
     gpu: &'g Gpu<'g>,
     reservation: Reservation,
     len: usize,
     handle: u64,
-    is_mapped: bool,
+    /// A bit for each of the driver's nodes that has it mapped.
+    mapped_on: u64,
 }
 
 /// [`Memory`] that the CPU sees at the same address, and that the GPU does not cache. It starts as zeros.
@@ -59,21 +60,19 @@ impl<'g> Gpu<'g> {
     /// Allocates at least `len` bytes of host memory.
     pub fn allocate_host(&'g self, len: usize, usage: Usage) -> Result<HostMemory<'g>, Error> {
         let (memory, offset) = Memory::new(self, len, uapi::GTT | SHARED_WITH_CPU | usage.flags(), 0)?;
-        let (start, len, system) = (memory.reservation.start, memory.len, self.driver().system);
-        let request = MapRequest {
-            address: start.as_ptr(),
-            len,
-            protection: ProtFlags::READ | ProtFlags::WRITE,
-            flags: MapFlags::SHARED | MapFlags::FIXED,
-            file: Some((self.fd, offset)),
-        };
-        // SAFETY: the range is this buffer's own reservation, and the render node is never closed.
-        unsafe {
-            system.map(request).map_err(Error::call("mmap"))?;
-            // A forked child would otherwise share live rings and signals with its parent.
-            system.advise(start, len, Advice::LinuxDontFork).map_err(Error::call("madvise"))?;
-        }
-        Ok(HostMemory(memory))
+        memory.show_to_cpu(Some(offset)).map(HostMemory)
+    }
+
+    /// Allocates host memory that the CPU sees at the same address, and that the GPU caches. So each side sees
+    /// the other's writes only across fences of system scope, and the GPU's atomics need nothing of the link.
+    pub fn allocate_cached_host(&'g self, len: usize) -> Result<Memory<'g>, Error> {
+        let (memory, offset) = Memory::new(self, len, uapi::GTT | Usage::Data.flags(), 0)?;
+        memory.show_to_cpu(Some(offset))
+    }
+
+    /// Allocates device memory, and gives the CPU separate pages at the same address.
+    pub fn allocate_shadowed(&'g self, len: usize) -> Result<Memory<'g>, Error> {
+        self.allocate_device(len, Usage::Data)?.show_to_cpu(None)
     }
 
     /// Lets the GPU reach the program's own `pages`, at an address of its own. Some kernels refuse this.
@@ -124,10 +123,37 @@ impl<'g> Memory<'g> {
         // SAFETY: nothing has used the reservation.
         let buffer = allocate().inspect_err(|_| unsafe { reservation.release(driver.system) })?;
 
-        let mut memory = Self { gpu, reservation, len, handle: buffer.handle, is_mapped: false };
-        map_to_gpu(gpu, memory.handle).map_err(name_exhaustion)?;
-        memory.is_mapped = true;
+        let mut memory = Self { gpu, reservation, len, handle: buffer.handle, mapped_on: 0 };
+        memory.share_with(gpu).map_err(name_exhaustion)?;
         Ok((memory, buffer.mmap_offset))
+    }
+
+    /// Maps this on the CPU, from its `offset` in the render node, or else maps anonymous pages there.
+    fn show_to_cpu(self, offset: Option<u64>) -> Result<Self, Error> {
+        let (start, len, system) = (self.reservation.start, self.len, self.gpu.driver().system);
+        let request = MapRequest {
+            address: start.as_ptr(),
+            len,
+            protection: ProtFlags::READ | ProtFlags::WRITE,
+            flags: offset.map_or(MapFlags::PRIVATE, |_| MapFlags::SHARED) | MapFlags::FIXED,
+            file: offset.map(|offset| (self.gpu.fd, offset)),
+        };
+        // SAFETY: the range is this buffer's own reservation, and the render node is never closed.
+        unsafe {
+            system.map(request).map_err(Error::call("mmap"))?;
+            // A forked child would otherwise share live rings and signals with its parent.
+            system.advise(start, len, Advice::LinuxDontFork).map_err(Error::call("madvise"))?;
+        }
+        Ok(self)
+    }
+
+    /// Maps this at the same address on another GPU of its driver. Every GPU can reach host memory.
+    pub fn share_with(&mut self, gpu: &Gpu) -> Result<(), Error> {
+        let place = self.gpu.driver().nodes().iter().position(|node| core::ptr::eq(node, gpu.node()));
+        let bit = 1 << place.ok_or(Error::BadTopology("gpu_id"))?;
+        map_to_gpu(gpu, self.handle)?;
+        self.mapped_on |= bit;
+        Ok(())
     }
 
     /// The address on the GPU.
@@ -147,17 +173,19 @@ impl<'g> Memory<'g> {
     }
 
     fn free(&mut self) -> Result<(), Error> {
-        let (driver, gpu_id) = (self.gpu.driver(), &self.gpu.node().gpu_id);
-        let unmap = uapi::UnmapMemoryFromGpu {
+        let driver = self.gpu.driver();
+        let unmap = |gpu_id: &u32| uapi::UnmapMemoryFromGpu {
             handle: self.handle,
             device_ids_array_ptr: core::ptr::from_ref(gpu_id).expose_provenance() as u64,
             n_devices: 1,
             n_success: 0,
         };
-        // SAFETY: the buffer is being dropped, so nothing uses it, and the kernel reads one id.
+        // SAFETY: the buffer is being dropped, so nothing uses it, and the kernel reads one id each time.
         unsafe {
-            if self.is_mapped {
-                driver.ioctl(unmap)?;
+            for (_, node) in
+                driver.nodes().iter().enumerate().filter(|(place, _)| self.mapped_on >> place & 1 != 0)
+            {
+                driver.ioctl(unmap(&node.gpu_id))?;
             }
             driver.ioctl(uapi::FreeMemoryOfGpu { handle: self.handle })?;
             self.reservation.release(driver.system);

@@ -28,6 +28,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_local_int32_extended_atomics"),
     extension("cl_khr_int64_base_atomics"),
     extension("cl_khr_int64_extended_atomics"),
+    Capability { name: "cl_khr_integer_dot_product", version: [2, 0, 0] },
 ];
 
 /// The optional features, as `CL_DEVICE_OPENCL_C_FEATURES` lists them.
@@ -37,6 +38,13 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_atomic_scope_device"),
     feature("__opencl_c_fp64"),
     feature("__opencl_c_int64"),
+    feature("__opencl_c_atomic_scope_all_devices"),
+    feature("__opencl_c_device_enqueue"),
+    feature("__opencl_c_generic_address_space"),
+    feature("__opencl_c_integer_dot_product_input_4x8bit"),
+    feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
+    feature("__opencl_c_pipes"),
+    feature("__opencl_c_program_scope_global_variables"),
 ];
 
 /// The versions of the language that are whole, as `CL_DEVICE_OPENCL_C_ALL_VERSIONS` lists them.

@@ -5,8 +5,10 @@
 
 extern crate alloc;
 
+pub mod enqueue;
 mod language;
 mod parts;
+pub mod pipe;
 pub mod printf;
 
 pub use language::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};

@@ -58,12 +58,24 @@ macro_rules! part {
     };
 }
 
-const WORK_GROUP_FUNCTIONS: &str =
-    "work_group_all work_group_any work_group_broadcast work_group_reduce_* work_group_scan_*";
+const WORK_GROUP_FUNCTIONS: &str = "work_group_all work_group_any work_group_broadcast work_group_reduce_* work_group_scan_* work_group_reserve_*";
 
 /// The parts, in the order of linking. Each can call those behind it.
 pub const PARTS: &[Part] = &[
     part!("printf.cl", Late, "printf"),
+    part!("dot.cl", OverLibclc, "dot dot_*"),
+    part!(
+        "pipe.cl",
+        Whole,
+        "read_pipe write_pipe reserve_* commit_* sub_group_reserve_* sub_group_commit_* work_group_reserve_*
+         work_group_commit_* get_pipe_* is_valid_reserve_id"
+    ),
+    part!(
+        "enqueue.cl",
+        Whole,
+        "enqueue_kernel enqueue_marker get_kernel_* get_default_queue ndrange_* create_user_event is_valid_event
+         retain_event release_event set_user_event_status capture_event_profiling_info"
+    ),
     part!("async_copy.cl", Whole, "async_work_group_copy async_work_group_strided_copy wait_group_events"),
     part!(
         "atomic.cl",
@@ -112,7 +124,7 @@ pub const PARTS: &[Part] = &[
         names: WORK_GROUP_FUNCTIONS,
         role: Role::Whole,
     },
-    part!("controls.cl", Controls, "__oclc_*"),
+    part!("controls.cl", Controls, "__oclc_* enqueue_kernel enqueue_marker"),
     Part {
         text: BASE,
         language: OPENCL_C,

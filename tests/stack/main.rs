@@ -3,6 +3,7 @@
 mod committed;
 mod discovery;
 mod faults;
+mod features;
 mod fork;
 mod headers;
 mod kernels;

@@ -4,6 +4,9 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use crate::Result;
+use crate::engine::Engine;
+
 /// A GPU, or some of its units.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Device {
@@ -68,6 +71,11 @@ impl Context {
     /// The devices, in the order given.
     pub fn devices(&self) -> &[Device] {
         &self.devices
+    }
+
+    pub(super) fn any_engine(&self, gpu: usize) -> Result<&'static Engine> {
+        let context = self.gpus[gpu].context()?;
+        context.engines().next().map_or_else(|| context.engine_for_errand(), Ok)
     }
 
     /// The place in `gpus` of a device's GPU.

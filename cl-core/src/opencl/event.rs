@@ -13,6 +13,8 @@ pub struct Event {
     /// The packet that it starts with, if that is not the last.
     pub(super) first: Option<crate::Event>,
     pub(super) last: crate::Event,
+    /// Whether the first packet is a kernel, and the rest is what that has caused.
+    pub(super) ends_with_first: bool,
 }
 
 /// How far a command has come. The GPU does not say when one starts to run.
@@ -37,12 +39,14 @@ pub struct Times {
     pub start: Duration,
     /// When it ended.
     pub end: Duration,
+    /// When the kernels that it enqueued had ended too.
+    pub complete: Duration,
 }
 
 impl From<crate::Event> for Event {
     #[inline]
     fn from(last: crate::Event) -> Self {
-        Self { queued: Duration::ZERO, first: None, last }
+        Self { queued: Duration::ZERO, first: None, last, ends_with_first: false }
     }
 }
 
@@ -61,6 +65,14 @@ impl Event {
         &self.last
     }
 
+    /// This event, once it is complete if `is_blocking`.
+    pub fn awaited_if(self, is_blocking: bool) -> Result<Self> {
+        if is_blocking {
+            self.last.wait()?;
+        }
+        Ok(self)
+    }
+
     /// How far the command has come.
     pub fn status(&self) -> Status {
         match self.last.is_complete() {
@@ -74,9 +86,9 @@ impl Event {
     /// Waits for a command of a profiled queue, and returns its times.
     pub fn times(&self) -> Result<Times> {
         let last = self.last.times()?;
-        let start =
-            self.first.as_ref().map_or(Ok(last.start), |first| first.times().map(|first| first.start))?;
+        let first = self.first.as_ref().map_or(Ok(last.clone()), crate::Event::times)?;
+        let end = if self.ends_with_first { first.end } else { last.end };
         // The two clocks are read a moment apart, which can put a prompt start before its call.
-        Ok(Times { queued: self.queued.min(start), start, end: last.end })
+        Ok(Times { queued: self.queued.min(first.start), start: first.start, end, complete: last.end })
     }
 }

@@ -1,5 +1,6 @@
 //! A kernel with its arguments, and its launch.
 
+use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::sync::{Arc, Weak};
 use alloc::vec;
@@ -7,10 +8,11 @@ use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
 
 use codeobj::ArgumentKind;
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::{Event, Memory, Queue};
 use crate::arguments::{Form, Value};
+use crate::device_queue::DeviceQueues;
 use crate::history::{Access, Resource};
 use crate::kernel::Parameter;
 use crate::launch::{Launch, Payload};
@@ -44,6 +46,11 @@ struct Slot {
     detail: usize,
 }
 
+#[inline(always)]
+fn is_pointer(kind: ArgumentKind) -> bool {
+    !matches!(kind, ArgumentKind::ByValue | ArgumentKind::DynamicSharedPointer)
+}
+
 impl Kernel {
     pub(super) fn new(variants: Box<[Option<crate::Kernel>]>) -> Option<Self> {
         let first = variants.iter().flatten().next()?.clone();
@@ -55,7 +62,7 @@ impl Kernel {
         }
         let mut pointers = 0;
         let slot = |&parameter: &Parameter| {
-            let is_pointer = parameter.kind == ArgumentKind::GlobalBuffer;
+            let is_pointer = is_pointer(parameter.kind);
             pointers += usize::from(is_pointer);
             Slot { parameter, is_set: false, detail: if is_pointer { pointers - 1 } else { 0 } }
         };
@@ -98,7 +105,9 @@ impl Kernel {
     /// Sets an argument that is passed by value, and has that size.
     #[inline(always)]
     pub fn set_bytes(&mut self, index: usize, bytes: &[u8]) {
-        let offset = self.begin_set(index, ArgumentKind::ByValue, bytes.len());
+        let offset = self.begin_set(index, |parameter| {
+            parameter.kind == ArgumentKind::ByValue && parameter.size as usize == bytes.len()
+        });
         let place = &mut self.image.as_mut_bytes()[offset..][..bytes.len()];
         // The usual sizes become single moves.
         match bytes.len() {
@@ -108,11 +117,21 @@ impl Kernel {
         }
     }
 
-    /// Sets a pointer to a buffer of the kernel's context, or to null.
+    /// Sets any kind of pointer to a buffer of the kernel's context, or to null.
     #[inline(always)]
     pub fn set_buffer(&mut self, index: usize, memory: Option<&Arc<Memory>>) {
-        let offset = self.begin_set(index, ArgumentKind::GlobalBuffer, size_of::<u64>());
         let address = memory.and_then(|memory| memory.only_copy.as_ref()).map_or(0, |(_, address)| *address);
+        self.set_pointer(index, address, memory);
+    }
+
+    /// Sets any kind of pointer to a value that is the same on every device, such as one into shared memory.
+    pub fn set_address(&mut self, index: usize, address: u64) {
+        self.set_pointer(index, address, None);
+    }
+
+    #[inline(always)]
+    fn set_pointer(&mut self, index: usize, address: u64, memory: Option<&Arc<Memory>>) {
+        let offset = self.begin_set(index, |parameter| is_pointer(parameter.kind));
         // SAFETY: `new` made room for every parameter, and a place for every pointer.
         unsafe {
             self.image.as_mut_ptr().byte_add(offset).cast::<u64>().write_unaligned(address);
@@ -122,7 +141,7 @@ impl Kernel {
 
     /// Sets the size of a `local` argument.
     pub fn set_local(&mut self, index: usize, bytes: usize) {
-        self.begin_set(index, ArgumentKind::DynamicSharedPointer, size_of::<u32>());
+        self.begin_set(index, |parameter| parameter.kind == ArgumentKind::DynamicSharedPointer);
         self.slots[index].detail = bytes;
         self.local_end = self.first.fixed_local_bytes.into();
         for Slot { parameter, detail, .. } in &self.slots {
@@ -135,12 +154,9 @@ impl Kernel {
 
     /// Notes that an argument is set, and returns its offset.
     #[inline(always)]
-    fn begin_set(&mut self, index: usize, kind: ArgumentKind, size: usize) -> usize {
+    fn begin_set(&mut self, index: usize, suits: impl FnOnce(&Parameter) -> bool) -> usize {
         let slot = &mut self.slots[index];
-        assert!(
-            slot.parameter.kind == kind
-                && (kind != ArgumentKind::ByValue || slot.parameter.size as usize == size)
-        );
+        assert!(suits(&slot.parameter));
         if !slot.is_set {
             core::hint::cold_path();
             slot.is_set = true;
@@ -157,7 +173,7 @@ impl Kernel {
             if !slot.is_set {
                 return Err(unset);
             }
-            if slot.parameter.kind == ArgumentKind::GlobalBuffer {
+            if is_pointer(slot.parameter.kind) {
                 held.push(
                     self.buffers[slot.detail]
                         .as_ref()
@@ -230,40 +246,46 @@ impl Queue {
         &self,
         kernel: &Kernel,
         grid: &Grid<N>,
+        device_queues: impl FnOnce() -> DeviceQueues,
         waits: &[&Event],
     ) -> Result<Event> {
-        let variant = kernel.on(self.device).expect("the kernel was built for the device");
+        let mut variant = Cow::Borrowed(kernel.on(self.device).expect("the kernel was built for the device"));
+        if variant.enqueues {
+            variant.to_mut().device_queues = device_queues();
+        }
+        let variant = &*variant;
         let held = kernel.hold_buffers().map_err(|problem| variant.refuse(problem))?;
         let (mut values, mut uses) = (Vec::new(), Vec::new());
         for (Slot { parameter, detail, .. }, facts) in kernel.slots.iter().zip(&variant.facts().arguments) {
+            let bytes = &kernel.image.as_bytes()[parameter.offset as usize..][..parameter.size as usize];
             values.push(Value(match parameter.kind {
+                ArgumentKind::ByValue => Form::Bytes(bytes),
                 ArgumentKind::DynamicSharedPointer => Form::Local(*detail),
-                ArgumentKind::GlobalBuffer => match &held[*detail] {
+                kind => match &held[*detail] {
                     Some(memory) => {
                         let only_reads = memory.is_read_only
-                            || facts.actual_access == Some(codeobj::Access::ReadOnly)
+                            || kind != ArgumentKind::Pipe
+                                && facts.actual_access == Some(codeobj::Access::ReadOnly)
                             || facts.address_space == Some(codeobj::AddressSpace::Constant);
                         uses.push((&**memory, 0..memory.size(), !only_reads));
                         let view = memory.view(self.gpu)?;
-                        Form::Pointer(view.address, Some((view.resource, Access::Read)))
+                        Form::Pointer(kind, view.address, Some((view.resource, Access::Read)))
                     }
-                    None => Form::Pointer(0, None),
+                    None => Form::Pointer(kind, u64::read_from_bytes(bytes).unwrap_or(0), None),
                 },
-                _ => Form::Bytes(
-                    &kernel.image.as_bytes()[parameter.offset as usize..][..parameter.size as usize],
-                ),
             }));
         }
         let launch = Launch::new(variant, grid, &values[..]).map_err(|problem| variant.refuse(problem))?;
         self.submit(waits, &uses, |queue| {
             // SAFETY: as the caller vouches.
-            let event = match unsafe { launch.publish_in_order(queue) } {
-                Some(event) => event,
-                // SAFETY: as above.
-                None => unsafe { launch.enqueue(queue) }?,
-            };
+            if let Some(event) = unsafe { launch.publish_in_order(queue) } {
+                return Ok(event.into());
+            }
+            // SAFETY: as above.
+            let [event, complete] = unsafe { launch.enqueue(queue) }?;
             // OpenCL has the text printed by the time that the command is complete.
-            Ok(if variant.prints { Event::spanning([event, queue.wait_for([])?]) } else { event.into() })
+            let last = if variant.prints { queue.wait_for([])? } else { complete };
+            Ok(Event { ends_with_first: true, ..Event::spanning([event, last]) })
         })
     }
 }

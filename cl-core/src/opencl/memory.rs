@@ -54,6 +54,8 @@ pub(super) struct Storage {
     moves: AtomicUsize,
     /// What maps show.
     host: Lazy<HostCopy>,
+    /// Whether every GPU uses that, and has no copy of its own.
+    pub is_on_host: bool,
 }
 
 struct HostCopy {
@@ -68,27 +70,39 @@ unsafe impl Send for HostCopy {}
 unsafe impl Sync for HostCopy {}
 
 impl Memory {
-    /// Makes a buffer of `size` bytes, which starts as `contents` if there are any.
+    /// Makes a buffer of `size` bytes, whose first bytes are `contents` if there are any.
     pub fn new(
         context: &Arc<Context>,
         size: usize,
         is_read_only: bool,
         contents: Option<&[u8]>,
     ) -> Result<Arc<Self>> {
-        let storage = Arc::new(Storage {
-            context: context.clone(),
-            size,
-            copies: context.gpus.iter().map(|_| Lazy::new()).collect(),
-            ownership: Mutex::new(Ownership::new(size)),
-            moves: AtomicUsize::new(0),
-            host: Lazy::new(),
-        });
+        let storage = Storage::new(context, size, false);
         if let Some(contents) = contents {
-            let queue = storage.errand_queue(0)?;
-            queue.write_bytes(storage.view(0, &(0..size))?, contents)?.map_or(Ok(()), |copy| copy.wait())?;
-            storage.ownership.lock().grant(&(0..size), 0, true);
+            assert!(contents.len() <= size, "the contents are larger than the buffer");
+            let (queue, range) = (storage.errand_queue(0)?, 0..contents.len());
+            queue.write_bytes(storage.view(0, &range)?, contents)?.map_or(Ok(()), |copy| copy.wait())?;
+            storage.ownership.lock().grant(&range, 0, true);
         }
         Self::of(storage, 0..size, is_read_only, None)
+    }
+
+    /// Makes a buffer of `memory`, which the first GPU owns. The host and every GPU have its address mapped.
+    pub(super) fn shared(
+        context: &Arc<Context>,
+        memory: kfd::Memory<'static>,
+        size: usize,
+        is_on_host: bool,
+    ) -> Result<Arc<Self>> {
+        let engines =
+            (0..context.gpus.len()).map(|gpu| context.any_engine(gpu)).collect::<Result<Vec<_>>>()?;
+        let (storage, memory) = (Storage::new(context, size, is_on_host), Extent::own(memory));
+        let (start, address, mut memory) = (memory.host_start(), memory.address(), Some(memory));
+        for (copy, engine) in storage.copies.iter().zip(engines) {
+            copy.get_or_make(|| Ok(Resource::at(engine, address, memory.take(), false)))?;
+        }
+        storage.host.get_or_make(|| Ok(HostCopy { start, layout: None }))?;
+        Self::of(storage, 0..size, false, None)
     }
 
     /// Makes a buffer that starts as the program's memory at `start`, and is mapped there.
@@ -197,11 +211,22 @@ impl Memory {
 }
 
 impl Storage {
+    fn new(context: &Arc<Context>, size: usize, is_on_host: bool) -> Arc<Self> {
+        Arc::new(Self {
+            context: context.clone(),
+            size,
+            copies: context.gpus.iter().map(|_| Lazy::new()).collect(),
+            ownership: Mutex::new(Ownership::new(size)),
+            moves: AtomicUsize::new(0),
+            host: Lazy::new(),
+            is_on_host,
+        })
+    }
+
     fn view(&self, gpu: usize, range: &Range<usize>) -> Result<View<'_, u8>> {
         let copy = self.copies[gpu].get_or_make(|| {
-            let context = self.context.gpus[gpu].context()?;
-            let engine = context.engines().next().map_or_else(|| context.engine_for_errand(), Ok)?;
-            Ok(Resource::with_ordering(engine, Some(Extent::on_device(context, self.size)?), false))
+            let engine = self.context.any_engine(gpu)?;
+            Ok(Resource::with_ordering(engine, Some(Extent::on_device(engine.context, self.size)?), false))
         })?;
         Ok(View::new(copy, range.start as u64, range.len()))
     }

@@ -14,6 +14,7 @@ mod memory;
 mod ownership;
 mod program;
 mod queue;
+mod svm;
 mod transfer;
 
 pub use context::{Context, Device};
@@ -22,6 +23,8 @@ pub use kernel::Kernel;
 pub use memory::{Mapping, Memory};
 pub use program::{Build, BuildFailure, BuildStatus, Program};
 pub use queue::{Order, Queue, QueueOptions};
+pub use svm::{Grain, SharedMemory};
 pub use transfer::HostMemory;
 
 pub use crate::boxes::{Placement, Region};
+pub use crate::device_queue::DeviceQueues;

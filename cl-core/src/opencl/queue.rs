@@ -173,7 +173,7 @@ impl Queue {
     fn bring(&self, queue: &crate::Queue, uses: &[Use]) -> Result<()> {
         for (memory, range, is_write) in uses {
             let range = memory.within(range);
-            if memory.only_copy.is_none() {
+            if memory.only_copy.is_none() && !memory.storage.is_on_host {
                 memory.storage.bring(queue, self.gpu, range, *is_write)?;
             }
         }

@@ -53,7 +53,7 @@ impl Queue {
         let event = self.submit(waits, &[(from, span(place, region), false)], |queue| {
             self.on_host(queue, is_blocking, read)
         })?;
-        finished(event, is_blocking)
+        event.awaited_if(is_blocking)
     }
 
     /// Copies a box from the host into `to`. A blocking write is complete, or has failed, on return.
@@ -80,7 +80,7 @@ impl Queue {
         let event = self.submit(waits, &[(to, span(place, region), true)], |queue| {
             self.on_host(queue, may_run_now, write)
         })?;
-        finished(event, is_blocking)
+        event.awaited_if(is_blocking)
     }
 
     /// Copies between boxes that do not overlap.
@@ -115,8 +115,8 @@ impl Queue {
         waits: &[&Event],
     ) -> Result<(NonNull<u8>, Event)> {
         let (host, region) = Self::mapped(memory, &mapping)?;
-        let event = if discards {
-            finished(self.migrate(&[], waits)?, is_blocking)?
+        let event = if discards || memory.storage.is_on_host {
+            self.migrate(&[], waits)?.awaited_if(is_blocking)?
         } else {
             // SAFETY: the host's copy lives as long as the buffer, and the program leaves it alone until it is mapped.
             unsafe { self.read(memory, host.place, host, region, is_blocking, waits) }?
@@ -129,7 +129,7 @@ impl Queue {
     /// Ends the latest of the maps that gave `pointer`.
     pub fn unmap(&self, memory: &Arc<Memory>, pointer: *const u8, waits: &[&Event]) -> Result<Event> {
         let mapping = &memory.take_mapping(pointer).ok_or(Error::NotMapped)?;
-        if !mapping.is_write {
+        if !mapping.is_write || memory.storage.is_on_host {
             return self.migrate(&[], waits);
         }
         let (host, region) = Self::mapped(memory, mapping)?;
@@ -165,11 +165,4 @@ impl Queue {
         }
         Ok(work(queue)?.unwrap_or_else(|| self.context.done.clone()).into())
     }
-}
-
-fn finished(event: Event, is_blocking: bool) -> Result<Event> {
-    if is_blocking {
-        event.last.wait()?;
-    }
-    Ok(event)
 }
