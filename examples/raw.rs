@@ -2,8 +2,9 @@
 //!
 //! Code, arguments and results all stay in host memory, which the CPU can reach on every card.
 
+mod common;
+
 use std::error::Error;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use codeobj::{CodeObject, Target};
@@ -15,7 +16,7 @@ const GROUP: u32 = 64;
 /// Instruction fetch runs ahead of a wave.
 const PREFETCH_BYTES: usize = 32 << 10;
 
-fn run() -> Result<(), Box<dyn Error>> {
+fn run() -> common::Outcome {
     let driver = open_driver()?;
     let is_supported =
         |node: &&kfd::Node| node.chip().is_ok_and(|chip| hsa_queue::check_supported(chip).is_ok());
@@ -61,15 +62,9 @@ fn run() -> Result<(), Box<dyn Error>> {
     // SAFETY: the memory is aligned and has `COUNT` results, and the GPU is done with it.
     let squares =
         unsafe { std::slice::from_raw_parts(results.start().cast::<u32>().as_ptr(), COUNT as usize) };
-    if !squares.iter().copied().eq((0..COUNT).map(|i| i * i)) {
-        return Err("the squares are wrong".into());
-    }
+    common::compare(squares, (0..COUNT).map(|i| i * i))?;
     let ticks = done.ticks();
-    println!(
-        "All {COUNT} squares are right, after {} ticks at {} Hz.",
-        ticks.end - ticks.start,
-        gpu.counter_hz()
-    );
+    println!("The kernel took {} ticks at {} Hz.", ticks.end - ticks.start, gpu.counter_hz());
     Ok(())
 }
 
@@ -93,6 +88,6 @@ fn open_driver() -> Result<Driver, Box<dyn Error>> {
     Ok(Driver::open(Box::leak(Box::new(softgpu::Machine::new(gpus.parse()?))))?)
 }
 
-fn main() -> ExitCode {
-    run().inspect_err(|error| eprintln!("raw: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+fn main() -> std::process::ExitCode {
+    common::exit(run())
 }

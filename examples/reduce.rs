@@ -1,14 +1,13 @@
 //! Adds up a million numbers with local memory, barriers and an atomic, and checks the sum against the CPU.
 
-use std::error::Error;
-use std::process::ExitCode;
+mod common;
 
 use barecl::{Grid, Local};
 
 const COUNT: u32 = 1_000_003;
 const GROUP: usize = 256;
 
-fn run() -> Result<(), Box<dyn Error>> {
+fn run() -> common::Outcome {
     let numbers: Vec<u32> = (0..COUNT).map(|i| i.wrapping_mul(2_654_435_761)).collect();
 
     let device = barecl::Device::first_or_software()?;
@@ -22,15 +21,13 @@ fn run() -> Result<(), Box<dyn Error>> {
     // SAFETY: the kernel reads that many values, and writes one local element for each work-item and one total.
     let done = unsafe { queue.launch(&reduce, grid, arguments)? };
 
-    let (sum, expected) = (queue.download(&total)?[0], numbers.iter().copied().map(u64::from).sum::<u64>());
-    if sum != expected {
-        return Err(format!("the sum is {sum}, but the CPU has {expected}").into());
-    }
-    println!("The sum of {COUNT} numbers is {sum}, as on the CPU.");
+    let total = queue.download(&total)?;
+    println!("The sum of {COUNT} numbers is {}.", total[0]);
+    common::compare(&total, [numbers.iter().copied().map(u64::from).sum()])?;
     println!("The kernel took {:?} on the GPU.", done.duration()?);
     Ok(())
 }
 
-fn main() -> ExitCode {
-    run().inspect_err(|error| eprintln!("reduce: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+fn main() -> std::process::ExitCode {
+    common::exit(run())
 }
