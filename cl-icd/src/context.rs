@@ -91,7 +91,7 @@ fn new(
     Ok(Handle::new(Context {
         core: opencl::Context::new(devices.iter().map(|device| device.core.clone()).collect()),
         shared: opencl::SharedMemory::default(),
-        default_queues: Mutex::new(vec![Weak::new(); devices.len()]),
+        default_queues: Mutex::new(devices.iter().map(|_| Weak::new()).collect()),
         devices,
         properties: properties.into(),
         notify: notify.map(|notify| (notify, data)),
