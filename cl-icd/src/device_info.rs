@@ -77,7 +77,10 @@ fn hardware(device: &Object<Device>, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::of(&[MAX_GROUP; 3]),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(MAX_GROUP),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(chip.default_wave_size as usize),
-        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Answer::bool(true),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(MAX_GROUP as u32 / chip.default_wave_size),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::bool(true),
 
         CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(node.vram_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
@@ -198,16 +201,13 @@ fn optional(device: &Device, name: cl_device_info) -> Result<Answer> {
 /// The optional parts of OpenCL 3.0 that are not there.
 fn absent(name: cl_device_info) -> Result<Answer> {
     Ok(match name {
-        CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::bool(false),
+        CL_DEVICE_IMAGE_SUPPORT => Answer::bool(false),
         CL_DEVICE_MAX_READ_IMAGE_ARGS
         | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
         | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
         | CL_DEVICE_MAX_SAMPLERS
         | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(0),
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Answer::uint(0),
         CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
         | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
         | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0),

@@ -72,7 +72,6 @@ const fn ignoring<Entry>(entry: *const ()) -> Entry {
 }
 
 const NO_QUEUE_FEATURE: *const () = refuse::<Queue, CL_INVALID_OPERATION> as _;
-const NO_KERNEL_FEATURE: *const () = refuse::<Kernel, CL_INVALID_OPERATION> as _;
 const NO_PROGRAM_FEATURE: *const () = refuse::<Program, CL_INVALID_OPERATION> as _;
 const NO_SUCH_MEMORY: *const () = fail::<CL_INVALID_MEM_OBJECT> as _;
 const NO_SUCH_SAMPLER: *const () = fail::<CL_INVALID_SAMPLER> as _;
@@ -167,6 +166,8 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clGetKernelInfo: of5(kernel::info),
     clGetKernelArgInfo: of6(kernel::argument_info),
     clGetKernelWorkGroupInfo: of6(kernel::group_info),
+    clGetKernelSubGroupInfo: of8(kernel::sub_group_info),
+    clGetKernelSubGroupInfoKHR: of8(kernel::sub_group_info),
     clSetKernelArg: of4(launch::set_argument),
     clEnqueueNDRangeKernel: of9(launch::range),
     clEnqueueTask: of5(launch::task),
@@ -209,8 +210,6 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clEnqueueNativeKernel: ignoring(NO_QUEUE_FEATURE),
     clEnqueueAcquireGLObjects: ignoring(NO_QUEUE_FEATURE),
     clEnqueueReleaseGLObjects: ignoring(NO_QUEUE_FEATURE),
-    clGetKernelSubGroupInfo: ignoring(NO_KERNEL_FEATURE),
-    clGetKernelSubGroupInfoKHR: ignoring(NO_KERNEL_FEATURE),
     clSetProgramReleaseCallback: ignoring(NO_PROGRAM_FEATURE),
     clSetProgramSpecializationConstant: ignoring(NO_PROGRAM_FEATURE),
     clGetImageInfo: ignoring(NO_SUCH_MEMORY),

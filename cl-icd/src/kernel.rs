@@ -53,6 +53,15 @@ impl Kernel {
         Ok(Self::new(program, core.ok_or(CL_INVALID_KERNEL_DEFINITION)?))
     }
 
+    /// Null stands for a program's only device.
+    fn facts_on(&self, device: Handle<Device>) -> Result<&codeobj::Kernel> {
+        let device = match self.program.devices[..] {
+            [only] if device.is_null() => only,
+            _ => self.program.place_of(device)?,
+        };
+        Ok(self.core().on(device).ok_or(CL_INVALID_DEVICE)?.facts())
+    }
+
     #[inline(always)]
     pub fn core(&self) -> &opencl::Kernel {
         // SAFETY: see the field.
@@ -183,11 +192,7 @@ pub extern "C" fn group_info(
 ) -> cl_int {
     status(|| {
         let kernel = kernel.get()?;
-        let device = match kernel.program.devices[..] {
-            [only] if device.is_null() => only,
-            _ => kernel.program.place_of(device)?,
-        };
-        let facts = kernel.core().on(device).ok_or(CL_INVALID_DEVICE)?.facts();
+        let facts = kernel.facts_on(device)?;
         match name {
             CL_KERNEL_WORK_GROUP_SIZE => Answer::size(facts.max_flat_work_group_size as usize),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
@@ -198,6 +203,39 @@ pub extern "C" fn group_info(
             ),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(facts.wave_size as usize),
             CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(facts.private_segment_size.into()),
+            _ => return Err(CL_INVALID_VALUE),
+        }
+        .send(room, value, size)
+    })
+}
+
+pub extern "C" fn sub_group_info(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    name: cl_kernel_sub_group_info,
+    input_bytes: usize,
+    input: In<usize>,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    const WORD: usize = size_of::<usize>();
+    let dimensions = |bytes| (1..=3).find(|count| count * WORD == bytes).ok_or(CL_INVALID_VALUE);
+    let inputs = || input.slice(dimensions(input_bytes)?).ok_or(CL_INVALID_VALUE);
+    status(|| {
+        let sub_groups = opencl::SubGroups(kernel.get()?.facts_on(device)?);
+        match name {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => Answer::size(sub_groups.largest(inputs()?)),
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Answer::size(sub_groups.count(inputs()?)),
+            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+                let &[count] = inputs()? else { return Err(CL_INVALID_VALUE) };
+                // The room for the answer says how many dimensions are wanted.
+                let dimensions = if value.is_null() && room == 0 { 3 } else { dimensions(room)? };
+                Answer::of(&sub_groups.group_of(count, dimensions).unwrap_or_default()[..dimensions])
+            }
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => Answer::size(sub_groups.most()),
+            // Only SPIR-V can ask for a count.
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Answer::size(0),
             _ => return Err(CL_INVALID_VALUE),
         }
         .send(room, value, size)

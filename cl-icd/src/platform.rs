@@ -164,6 +164,7 @@ pub extern "C" fn extension_function(name: In<c_char>) -> *mut c_void {
         Some(b"clIcdGetPlatformIDsKHR") => {
             DISPATCH.clGetPlatformIDs.map_or(ptr::null_mut(), |call| call as *mut c_void)
         }
+        Some(b"clGetKernelSubGroupInfoKHR") => crate::kernel::sub_group_info as *mut c_void,
         Some(b"clGetPlatformInfo") => {
             DISPATCH.clGetPlatformInfo.map_or(ptr::null_mut(), |call| call as *mut c_void)
         }

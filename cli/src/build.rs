@@ -62,7 +62,7 @@ fn include(file: &Path) -> Result<String, String> {
     Ok(format!("#include \"{name}\"\n"))
 }
 
-fn parse_target(target: &str) -> Result<String, String> {
+pub fn parse_target(target: &str) -> Result<String, String> {
     let processor = target.split(':').next().unwrap_or_default();
     let families = Chip::ALL.iter().filter_map(|chip| Some(chip.generic?.name));
     let mut known: Vec<_> = Chip::ALL.iter().map(|chip| chip.name).chain(families).collect();

@@ -3,6 +3,7 @@
 mod build;
 mod info;
 mod inspect;
+mod ockl;
 mod sim;
 
 use std::error::Error;
@@ -18,6 +19,7 @@ enum Command {
     Info,
     Build(build::Arguments),
     Inspect(inspect::Arguments),
+    Ockl(ockl::Arguments),
     Sim(sim::Arguments),
 }
 
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         Command::Info => info::run(),
         Command::Build(arguments) => build::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Ockl(arguments) => ockl::run(arguments),
         Command::Sim(arguments) => Ok(sim::run(arguments)),
     };
     outcome.unwrap_or_else(|error| {

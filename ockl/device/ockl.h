@@ -22,7 +22,7 @@
 #endif
 
 #ifdef __HIP__
-#define __OCKL extern "C" __attribute__((__device__, __convergent__))
+#define __OCKL extern "C" __attribute__((device, __convergent__))
 #elif defined(__cplusplus)
 #define __OCKL extern "C" __attribute__((__convergent__))
 #else

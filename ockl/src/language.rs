@@ -29,6 +29,14 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_int64_base_atomics"),
     extension("cl_khr_int64_extended_atomics"),
     Capability { name: "cl_khr_integer_dot_product", version: [2, 0, 0] },
+    extension("cl_khr_subgroups"),
+    extension("cl_khr_subgroup_extended_types"),
+    extension("cl_khr_subgroup_non_uniform_vote"),
+    extension("cl_khr_subgroup_ballot"),
+    extension("cl_khr_subgroup_non_uniform_arithmetic"),
+    extension("cl_khr_subgroup_shuffle"),
+    extension("cl_khr_subgroup_shuffle_relative"),
+    extension("cl_khr_subgroup_clustered_reduce"),
 ];
 
 /// The optional features, as `CL_DEVICE_OPENCL_C_FEATURES` lists them.
@@ -45,6 +53,8 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
     feature("__opencl_c_pipes"),
     feature("__opencl_c_program_scope_global_variables"),
+    feature("__opencl_c_subgroups"),
+    feature("__opencl_c_work_group_collective_functions"),
 ];
 
 /// The versions of the language that are whole, as `CL_DEVICE_OPENCL_C_ALL_VERSIONS` lists them.

@@ -1,10 +1,10 @@
-//! One compiler and one software GPU for all tests.
+//! One compiler and one software GPU for all tests. `BARECL_SOFTGPU` chooses the chip.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use cl_compiler::{Clang, Settings};
-use cl_core::{BuildError, Built, Compiler, Device, Element, Grid, Platform};
+use cl_core::{BuildError, Built, Compiler, Device, Element, Grid, Kernel, Platform};
 use codeobj::Target;
 use softgpu::Machine;
 
@@ -13,13 +13,19 @@ pub static CLANG: LazyLock<Clang> = LazyLock::new(|| {
     Clang::new(Settings { cache_directory, ..Settings::from_environment() })
 });
 
-pub static GPU: LazyLock<(&Machine, Device)> = LazyLock::new(|| {
-    let machine = &*Box::leak(Box::new(Machine::new("gfx1100+strict-caches".parse().unwrap())));
+pub type Gpu = (&'static Machine, Device);
+
+pub static GPU: LazyLock<Gpu> = LazyLock::new(|| open("+strict-caches"));
+
+pub fn open(options: &str) -> Gpu {
+    let gpu = std::env::var("BARECL_SOFTGPU").unwrap_or("gfx1100".into());
+    let config = format!("{gpu}+threads=4{options}").parse().unwrap();
+    let machine = &*Box::leak(Box::new(Machine::new(config)));
     (machine, Platform::open(machine).unwrap().first_device().unwrap())
-});
+}
 
 pub fn target() -> Target {
-    Target { chip: gfx_chip::Chip::by_name("gfx1100").unwrap(), xnack: false, sramecc: false }
+    GPU.1.target().unwrap()
 }
 
 #[track_caller]
@@ -49,11 +55,19 @@ pub fn run<T: Element + Clone, const N: usize>(
     grid: impl Into<Grid<N>>,
     data: &[T],
 ) -> Vec<T> {
-    let (machine, device) = *GPU;
-    let (queue, kernel) = (device.queue().unwrap(), device.load(binary).unwrap().kernel("k").unwrap());
+    launch(&GPU, &GPU.1.load(binary).unwrap().kernel("k").unwrap(), grid, data)
+}
+
+pub fn launch<T: Element + Clone, const N: usize>(
+    gpu: &Gpu,
+    kernel: &Kernel,
+    grid: impl Into<Grid<N>>,
+    data: &[T],
+) -> Vec<T> {
+    let (machine, queue) = (gpu.0, gpu.1.queue().unwrap());
     let mut buffer = queue.upload(data).unwrap();
     // SAFETY: the software GPU stops a kernel that strays.
-    unsafe { queue.launch(&kernel, grid, (&mut buffer,)) }.unwrap();
+    unsafe { queue.launch(kernel, grid, (&mut buffer,)) }.unwrap();
     let result = queue.download(&buffer);
     let violations: Vec<_> = machine.violations().iter().map(ToString::to_string).collect();
     assert!(violations.is_empty(), "{violations:#?}");

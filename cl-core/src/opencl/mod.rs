@@ -14,6 +14,7 @@ mod memory;
 mod ownership;
 mod program;
 mod queue;
+mod sub_groups;
 mod svm;
 mod transfer;
 
@@ -23,6 +24,7 @@ pub use kernel::Kernel;
 pub use memory::{Mapping, Memory};
 pub use program::{Build, BuildFailure, BuildStatus, Program};
 pub use queue::{Order, Queue, QueueOptions};
+pub use sub_groups::SubGroups;
 pub use svm::{Grain, SharedMemory};
 pub use transfer::HostMemory;
 

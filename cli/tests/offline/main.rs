@@ -1,4 +1,4 @@
-//! `barecl build` and `barecl inspect`.
+//! `barecl build`, `barecl ockl` and `barecl inspect`.
 
 use std::fs;
 use std::path::Path;
@@ -42,6 +42,19 @@ fn a_bundle_is_built_that_clangs_bundler_and_inspect_both_read() {
     {
         assert!(text.contains(expected), "{expected:?} is not in {text}");
     }
+}
+
+#[test]
+fn clang_builds_c_with_the_files_that_ockl_writes() {
+    let work = tempfile::tempdir().unwrap();
+    let arguments = ["ockl", "--target", "gfx1100", "-o", "library"];
+    assert_eq!(barecl(work.path(), &arguments), (true, String::new()));
+    let library = work.path().join("library").display().to_string();
+    let source = "#include <ockl.h>
+        __attribute__((amdgpu_kernel)) void k(int *p) { *p = __ockl_wfred_add_i32(p[__ockl_get_global_id(0)]); }";
+    let flags =
+        ["-I", &library, "-Xclang", "-mlink-builtin-bitcode", "-Xclang", &format!("{library}/ockl.bc")];
+    assert!(testkit::disassemble(&DeviceCode::c(source).flags(flags).build("gfx1100")).contains("_dpp"));
 }
 
 #[test]

@@ -97,6 +97,39 @@ CASE(load_binary) {
     puts(build_log(program));
 }
 
+#define ASK(kernel, name, input, answer) \
+    clGetKernelSubGroupInfo(kernel, devices[0], CL_KERNEL_##name, sizeof input, &input, sizeof answer, &answer, NULL)
+
+CASE(sub_group_queries_agree_with_the_kernel) {
+    cl_program program = new_program(
+        "kernel void k(global ulong *p) { *p = 100 * get_num_sub_groups() + get_max_sub_group_size(); }"
+        "__attribute__((reqd_work_group_size(16, 8, 1))) kernel void fixed() {}");
+    OK(clBuildProgram(program, 0, NULL, "-cl-std=CL3.0", NULL, NULL));
+    cl_kernel kernel = NEW(clCreateKernel, program, "k"), fixed = NEW(clCreateKernel, program, "fixed");
+    cl_mem number = new_number(0);
+    SET(kernel, 0, cl_mem, number);
+    size_t groups[][2] = {{3, 5}, {13, 5}, {64, 4}}, count, wave, line, plane[2], four[4] = {1, 1, 1, 1};
+    for (int i = 0; i < 3; i++) {
+        OK(ASK(kernel, SUB_GROUP_COUNT_FOR_NDRANGE, groups[i], count));
+        OK(ASK(kernel, MAX_SUB_GROUP_SIZE_FOR_NDRANGE, groups[i], wave));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, groups[i], groups[i], NO_EVENTS));
+        CHECK(number_in(queue, number) == 100 * count + wave);
+    }
+    OK(ASK(kernel, MAX_NUM_SUB_GROUPS, four, line));
+    CHECK(line == count);
+    OK(ASK(kernel, LOCAL_SIZE_FOR_SUB_GROUP_COUNT, count, plane));
+    CHECK(plane[0] == 256 && plane[1] == 1);
+    count = 128 / wave;
+    OK(ASK(fixed, LOCAL_SIZE_FOR_SUB_GROUP_COUNT, count, plane));
+    OK(ASK(fixed, LOCAL_SIZE_FOR_SUB_GROUP_COUNT, count, line));
+    CHECK(plane[0] == 16 && plane[1] == 8 && line == 0);
+    count = SIZE_MAX;
+    OK(ASK(kernel, LOCAL_SIZE_FOR_SUB_GROUP_COUNT, count, plane));
+    CHECK(plane[0] == 0 && plane[1] == 0);
+    GIVES(CL_INVALID_VALUE, ASK(kernel, SUB_GROUP_COUNT_FOR_NDRANGE, four, count));
+    GIVES(CL_INVALID_VALUE, ASK(kernel, LOCAL_SIZE_FOR_SUB_GROUP_COUNT, plane, line));
+}
+
 CASE(print) {
     cl_kernel kernel = new_kernel("kernel void k(global ulong *p, uint n) {"
                                   "  printf(\"%u: %.2v2hlf %lx %s\\n\", n, (float2)(1.5f, -2), *p, \"text\"); }");
