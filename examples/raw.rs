@@ -18,9 +18,8 @@ const PREFETCH_BYTES: usize = 32 << 10;
 
 fn run() -> common::Outcome {
     let driver = open_driver()?;
-    let is_supported =
-        |node: &&kfd::Node| node.chip().is_ok_and(|chip| hsa_queue::check_supported(chip).is_ok());
-    let node = driver.nodes().iter().find(is_supported).ok_or("none of this machine's GPUs is supported")?;
+    let node =
+        driver.nodes().iter().find(|node| node.chip().is_ok()).ok_or("this machine has no known GPU")?;
     let gpu = driver.open_render_node(node)?.acquire()?;
     let monitor = Monitor::new(&gpu)?;
     hsa_queue::install_trap_handler(&monitor)?;

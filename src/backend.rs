@@ -23,7 +23,8 @@ pub struct Backend {
 static CHOSEN: Mutex<Option<Backend>> = Mutex::new(None);
 
 impl Backend {
-    /// The machine's GPUs, or the software ones that `BARECL_SOFTGPU` names. A forked child starts afresh.
+    /// The machine's GPUs, or the software ones that `BARECL_SOFTGPU` names. Of either, only those that
+    /// `ROCR_VISIBLE_DEVICES` selects, if it is set. A forked child starts afresh.
     pub fn get() -> Result<Self> {
         Self::get_printing_to(print)
     }
@@ -56,6 +57,12 @@ impl Backend {
     }
 
     fn from_environment() -> Result<Self> {
+        let all = Self::with_every_gpu()?;
+        let Some(list) = std::env::var_os(Platform::VISIBLE_VARIABLE) else { return Ok(all) };
+        Ok(Self { platform: all.platform.select(&list.to_string_lossy())?, ..all })
+    }
+
+    fn with_every_gpu() -> Result<Self> {
         if let Some(gpus) = std::env::var_os(SOFTGPU_VARIABLE).filter(|gpus| !gpus.is_empty()) {
             return Self::software(&gpus.to_string_lossy());
         }

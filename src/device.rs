@@ -37,12 +37,11 @@ impl Device {
         Self::first_of(Backend::get_or_software()?)
     }
 
-    /// Every GPU that can run kernels, in the kernel's order. If there is none, the error says why.
+    /// Every GPU that can run kernels, in the kernel's order or that of `ROCR_VISIBLE_DEVICES`. If there is none, the error says why.
     pub fn all() -> Result<Vec<Self>> {
         let Backend { platform, is_software } = Backend::get()?;
         platform.first_device()?;
-        let usable = platform.devices().filter_map(|device| device.ok()?.supported().ok());
-        Ok(usable.map(|device| Self { device, is_software }).collect())
+        Ok(platform.devices().flatten().map(|device| Self { device, is_software }).collect())
     }
 
     /// The GPU at `index` among [`all`](Self::all) those of one type.

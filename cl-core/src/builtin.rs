@@ -4,7 +4,8 @@
 use crate::boxes::{Placement, Region};
 use crate::{Event, Grid, Kernel, Program, Queue, Result, View, ViewMut};
 
-const CODE: &[u8] = include_bytes!("../device/transfer.hsaco");
+/// A bundle for every chip. Its entries are so alike that they deflate to the size of one.
+const CODE: &[u8] = include_bytes!("../device/transfer.hsaco.deflate");
 
 /// As in the source.
 const GROUP_SIZE: usize = 256;
@@ -51,7 +52,22 @@ impl Queue {
         }
         let pieces = width.div_ceil(PIECE_BYTES);
         let group_width = pieces.next_power_of_two().min(GROUP_SIZE);
-        let grid = Grid::new([pieces, rows, slices]).group([group_width, GROUP_SIZE / group_width, 1]);
+        let group = [group_width, GROUP_SIZE / group_width, 1];
+        let most_groups = self.device().chip().max_groups_in_y_and_z as usize;
+        if let Some(axis) = (1..3).find(|&axis| region[axis].div_ceil(group[axis]) > most_groups) {
+            let half = |skipped: usize, count: usize| {
+                let [to_place, from_place] = [to_place, from_place].map(|place| {
+                    let pitch = if axis == 1 { place.row_pitch } else { place.slice_pitch };
+                    Placement { offset: skipped * pitch, ..place }
+                });
+                let mut region = region;
+                region[axis] = count;
+                self.copy_box(ViewMut(to), to_place, from, from_place, region)
+            };
+            let first = region[axis] / 2;
+            return half(0, first).and_then(|_| half(first, region[axis] - first));
+        }
+        let grid = Grid::new([pieces, rows, slices]).group(group);
         let arguments = (
             ViewMut(to),
             to_place.row_pitch,
@@ -96,7 +112,9 @@ impl Queue {
         let context = self.engine.context;
         context.check()?;
         context.builtins.get_or_make(|| {
-            let program = Program::load_on_host(&Queue::on(context.engine_for_errand()?), CODE)?;
+            let code =
+                miniz_oxide::inflate::decompress_to_vec(CODE).expect("a test checks the committed file");
+            let program = Program::load_on_host(&Queue::on(context.engine_for_errand()?), &code)?;
             Ok(Builtins {
                 copy: program.kernel("copy")?,
                 fill: program.kernel("fill")?,

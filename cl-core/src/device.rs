@@ -73,12 +73,6 @@ impl Device {
         ockl::LANGUAGE_VERSIONS.contains(&[major, minor, 0])
     }
 
-    /// This device, if BareCL can run kernels on its chip.
-    pub fn supported(self) -> Result<Self> {
-        hsa_queue::check_supported(self.chip())?;
-        Ok(self)
-    }
-
     /// Makes a queue. The first four have a hardware queue each, and further ones share those.
     pub fn queue(self) -> Result<Queue> {
         Ok(Queue::on(self.context()?.engine_for_queue(false)?))
@@ -152,7 +146,7 @@ impl Device {
         if self.0.render.driver().is_forked() {
             return Err(kfd::Error::Forked.into());
         }
-        let context = self.0.context.get_or_make(|| Context::new(self.supported()?))?;
+        let context = self.0.context.get_or_make(|| Context::new(self))?;
         context.check()?;
         Ok(context)
     }

@@ -151,6 +151,8 @@ pub enum LaunchProblem {
     UnevenGrid { size: [u32; 3], group: [u32; 3] },
     #[error("a grid has at most 4294967295 work-items in each dimension")]
     GridSize,
+    #[error("this chip runs at most {limit} work-groups in a grid's second or third dimension")]
+    GroupCount { limit: u32 },
     #[error("a grid's offset and size together must fit in 64 bits")]
     GridOffset,
     #[error("argument {index} is not set, or its buffer was released")]

@@ -80,6 +80,9 @@ impl<const N: usize> Grid<N> {
         if rules.is_uniform && remainder != [0; 3] {
             return Err(LaunchProblem::UnevenGrid { size, group });
         }
+        if N > 1 && size[1].div_ceil(group[1]).max(size[2].div_ceil(group[2])) > rules.max_in_y_and_z {
+            return Err(LaunchProblem::GroupCount { limit: rules.max_in_y_and_z });
+        }
         let whole_groups = [size[0] / group[0], size[1] / group[1], size[2] / group[2]];
         let offset = [offset[0] as u64, offset[1] as u64, offset[2] as u64];
         Ok(Shape { dimensions: N as u16, size, group, whole_groups, remainder, offset })
@@ -143,6 +146,8 @@ pub(crate) struct GroupRules {
     pub max_items: u32,
     pub required: Option<[u32; 3]>,
     pub is_uniform: bool,
+    /// The most groups that the chip counts in either of those dimensions.
+    pub max_in_y_and_z: u32,
 }
 
 impl GroupRules {
@@ -186,7 +191,7 @@ mod tests {
     use super::*;
 
     fn rules(max_items: u32, is_uniform: bool) -> GroupRules {
-        GroupRules { max_items, required: None, is_uniform }
+        GroupRules { max_items, required: None, is_uniform, max_in_y_and_z: u32::MAX }
     }
 
     #[test]

@@ -94,6 +94,7 @@ impl Kernel {
                 max_items: facts.max_flat_work_group_size,
                 required: facts.required_work_group_size,
                 is_uniform: facts.uniform_work_group_size,
+                max_in_y_and_z: program.device().chip().max_groups_in_y_and_z,
             },
             fixed_local_bytes: facts.group_segment_size,
             max_local_bytes: code.context.target.chip.max_lds_per_group,

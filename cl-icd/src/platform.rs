@@ -65,20 +65,22 @@ impl Platform {
 }
 
 fn find_devices() -> Vec<Held<Device>> {
-    let mut devices =
-        barecl::Backend::get_printing_to(print).and_then(|_| barecl::Device::all()).unwrap_or_else(|error| {
-            // OpenCL has no way to say why there is no device. Where another vendor's may serve, say nothing.
-            if !matches!(
-                error,
-                Error::Driver(kfd::Error::NoGpu | kfd::Error::NotBound | kfd::Error::UnknownChip(_))
-                    | Error::Hardware(_)
-            ) {
-                eprintln!("BareCL: {error}");
-            }
-            Vec::new()
-        });
-    // Most programs take the first.
-    devices.sort_by_key(|device| device.is_apu());
+    let find = |backend: barecl::Backend| {
+        let mut devices = barecl::Device::all()?;
+        // Most programs take the first.
+        devices.sort_by_key(|device| backend.platform.rank(**device));
+        Ok(devices)
+    };
+    let devices = barecl::Backend::get_printing_to(print).and_then(find).unwrap_or_else(|error| {
+        // OpenCL has no way to say why there is no device. Where another vendor's may serve, say nothing.
+        if !matches!(
+            error,
+            Error::Driver(kfd::Error::NoGpu | kfd::Error::NotBound | kfd::Error::UnknownChip(_))
+        ) {
+            eprintln!("BareCL: {error}");
+        }
+        Vec::new()
+    });
     devices.into_iter().map(|device| Object::new(Device::root(device))).collect()
 }
 

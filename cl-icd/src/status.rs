@@ -49,7 +49,7 @@ pub fn code_of(error: &Error) -> cl_int {
             LaunchProblem::GroupSize { .. }
             | LaunchProblem::RequiredGroup { .. }
             | LaunchProblem::UnevenGrid { .. } => CL_INVALID_WORK_GROUP_SIZE,
-            LaunchProblem::GridSize => CL_INVALID_GLOBAL_WORK_SIZE,
+            LaunchProblem::GridSize | LaunchProblem::GroupCount { .. } => CL_INVALID_GLOBAL_WORK_SIZE,
             LaunchProblem::GridOffset => CL_INVALID_GLOBAL_OFFSET,
             LaunchProblem::ArgumentUnset { .. } => CL_INVALID_KERNEL_ARGS,
             LaunchProblem::Unsupported(_) => CL_INVALID_OPERATION,

@@ -39,8 +39,8 @@ fn facts(device: Device) -> Vec<(&'static str, String)> {
     let kind = if device.is_apu() { "APU" } else { "card" };
     let bar = if node.large_bar { "all" } else { "not" };
     vec![
-        ("Runs kernels", device.supported().map_or_else(|error| format!("no: {error}"), |_| "yes".into())),
         ("Kind", format!("{kind}, PCI device {:#06x}", node.device_id)),
+        ("Serial", if node.unique_id == 0 { "none".into() } else { format!("GPU-{:016x}", node.unique_id) }),
         ("Node", format!("{}, /dev/dri/renderD{}", node.index, node.render_minor)),
         ("Compute units", format!("{} in {} shader engines", node.compute_units, node.shader_engines)),
         ("Shader clock", format!("up to {} MHz", node.max_clock_mhz)),

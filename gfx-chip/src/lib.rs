@@ -76,6 +76,12 @@ pub struct Chip {
     pub packed_work_item_ids: bool,
     /// Whether the chip has image instructions.
     pub has_images: bool,
+    /// Whether a program can have queues on the copy engines. ROCr makes none on gfx1013.
+    pub has_user_sdma: bool,
+    /// Whether an AQL queue takes an end-of-pipe buffer. libhsakmt gives gfx942 none.
+    pub takes_end_of_pipe_buffer: bool,
+    /// The most work-groups in a grid's second or third dimension.
+    pub max_groups_in_y_and_z: u32,
 }
 
 impl Chip {
@@ -89,12 +95,12 @@ impl Chip {
         Chip::gfx9("gfx909", 90009, 0x31),
         Chip { packed_work_item_ids: true, max_vgprs: 512, ..Chip::cdna("gfx90a", 90010, 0x3f) },
         Chip::gfx9("gfx90c", 90012, 0x32),
-        Chip::gfx9_4("gfx942", 90402, 0x4c),
+        Chip { takes_end_of_pipe_buffer: false, ..Chip::gfx9_4("gfx942", 90402, 0x4c) },
         Chip { max_lds_per_group: 160 << 10, ..Chip::gfx9_4("gfx950", 90500, 0x4f) },
         Chip::gfx10_1("gfx1010", 100100, 0x33),
         Chip::gfx10_1("gfx1011", 100101, 0x34),
         Chip::gfx10_1("gfx1012", 100102, 0x35),
-        Chip::gfx10_1("gfx1013", 100103, 0x42),
+        Chip { has_user_sdma: false, ..Chip::gfx10_1("gfx1013", 100103, 0x42) },
         Chip::gfx10_3("gfx1030", 100300, 0x36),
         Chip::gfx10_3("gfx1031", 100301, 0x37),
         Chip::gfx10_3("gfx1032", 100302, 0x38),
@@ -151,6 +157,9 @@ impl Chip {
             architected_flat_scratch: false,
             packed_work_item_ids: false,
             has_images: true,
+            has_user_sdma: true,
+            takes_end_of_pipe_buffer: true,
+            max_groups_in_y_and_z: u32::MAX,
         }
     }
 
@@ -210,6 +219,8 @@ impl Chip {
         Chip {
             generation: Generation::Gfx12,
             generic: family("gfx12-generic", 0x59),
+            // Both ids share one register.
+            max_groups_in_y_and_z: u16::MAX as u32,
             ..Chip::gfx11(name, version, elf_mach).with_more_vgprs()
         }
     }

@@ -32,9 +32,9 @@ pub enum Error {
         /// The most that a wave can have.
         limit: u64,
     },
-    /// There is no trap handler for this chip.
-    #[error("BareCL cannot run kernels on {0} yet: it supports gfx11 (RDNA 3 and 3.5)")]
-    UnsupportedChip(&'static str),
+    /// The chip's copy engines serve only the kernel.
+    #[error("{0} has no SDMA queues for programs")]
+    NoSdma(&'static str),
 }
 
 /// The ring has no room now. The GPU makes room as it works.

@@ -26,4 +26,4 @@ pub use scratch::Scratch;
 pub use sdma::SdmaQueue;
 pub use shared::SharedAqlQueue;
 pub use signal::{Signal, Signals};
-pub use trap::{check_supported, install_trap_handler};
+pub use trap::install_trap_handler;

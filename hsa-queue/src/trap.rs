@@ -8,9 +8,6 @@ use kfd::uapi::PAGE_SIZE;
 
 use crate::{Error, Monitor};
 
-/// Built from `device/trap_gfx11.s`.
-const GFX11: &[u8] = include_bytes!("../device/trap_gfx11.bin");
-
 /// Where in the handler's page it leaves its report, well behind the code.
 const REPORT: usize = PAGE_SIZE - 64;
 
@@ -23,7 +20,7 @@ const REPORT: usize = PAGE_SIZE - 64;
 pub fn install_trap_handler(monitor: &Monitor) -> Result<(), Error> {
     let gpu = monitor.gpu();
     let mut memory = gpu.allocate_host(PAGE_SIZE, Usage::Executable)?;
-    memory.write(0, handler_for(gpu.chip())?);
+    memory.write(0, handler_for(gpu.chip()));
     // SAFETY: the offset lies in the page.
     let report = unsafe { memory.start().add(REPORT) }.cast::<AtomicU32>();
     let data = if gpu.driver().reports_queue_errors() { 0 } else { report.addr().get() as u64 };
@@ -35,14 +32,14 @@ pub fn install_trap_handler(monitor: &Monitor) -> Result<(), Error> {
     Ok(())
 }
 
-/// Whether kernels can run on `chip`, which takes a trap handler for it.
-pub fn check_supported(chip: &Chip) -> Result<(), Error> {
-    handler_for(chip).map(drop)
-}
-
-fn handler_for(chip: &Chip) -> Result<&'static [u8], Error> {
+/// Each is built from `device/trap.s`.
+fn handler_for(chip: &Chip) -> &'static [u8] {
     match chip.generation {
-        Generation::Gfx11 => Ok(GFX11),
-        _ => Err(Error::UnsupportedChip(chip.name)),
+        Generation::Gfx9 if chip.architected_flat_scratch => include_bytes!("../device/trap_gfx942.bin"),
+        Generation::Gfx9 => include_bytes!("../device/trap_gfx900.bin"),
+        Generation::Gfx10_1 => include_bytes!("../device/trap_gfx1010.bin"),
+        Generation::Gfx10_3 => include_bytes!("../device/trap_gfx1030.bin"),
+        Generation::Gfx11 => include_bytes!("../device/trap_gfx1100.bin"),
+        Generation::Gfx12 => include_bytes!("../device/trap_gfx1200.bin"),
     }
 }

@@ -32,6 +32,7 @@ mod sysfs;
 mod system;
 mod topology;
 pub mod uapi;
+mod visible;
 
 pub use clock::{ClockSample, Deadline, now, raw_now};
 pub use driver::{Driver, Version};
@@ -44,6 +45,7 @@ pub use queue::{Doorbell, ErrorReporting, Queue, QueueBuffers};
 pub use save_area::SaveArea;
 pub use system::{Access, Advice, Errno, Fd, MapFlags, MapRequest, ProtFlags, System};
 pub use topology::{Cache, MAX_GPUS, Node, Topology};
+pub use visible::select_visible;
 
 /// A lock that sleeps on a futex, for anything held across a system call or a wait.
 pub type Mutex<T> = rustix_futex_sync::Mutex<T>;

@@ -82,7 +82,7 @@ pub struct Queue<'g> {
 }
 
 struct ComputeBuffers<'g> {
-    _end_of_pipe: Memory<'g>,
+    _end_of_pipe: Option<Memory<'g>>,
     _save_area: HostMemory<'g>,
     is_understated: bool,
 }
@@ -98,7 +98,8 @@ impl<'g> Gpu<'g> {
         buffers: QueueBuffers<'g>,
         errors: ErrorReporting,
     ) -> Result<Queue<'g>, Error> {
-        let end_of_pipe = self.allocate_device(PAGE_SIZE, Usage::Executable)?;
+        let allocate = || self.allocate_device(PAGE_SIZE, Usage::Executable);
+        let end_of_pipe = self.chip().takes_end_of_pipe_buffer.then(allocate).transpose()?;
         let create = |area: SaveArea| {
             // The kernel reads the headers through the CPU's mapping, so this cannot be VRAM.
             let mut memory = self.allocate_host(area.total_bytes(), Usage::Executable)?;
@@ -107,8 +108,8 @@ impl<'g> Gpu<'g> {
                 memory.write(offset, header.as_bytes());
             }
             let request = uapi::CreateQueue {
-                eop_buffer_address: end_of_pipe.address(),
-                eop_buffer_size: end_of_pipe.size() as u64,
+                eop_buffer_address: end_of_pipe.as_ref().map_or(0, Memory::address),
+                eop_buffer_size: end_of_pipe.as_ref().map_or(0, Memory::size) as u64,
                 ctx_save_restore_address: memory.address(),
                 ctx_save_restore_size: area.bytes_per_xcc,
                 ctl_stack_size: area.control_stack_bytes,
@@ -230,7 +231,11 @@ impl<'g> Queue<'g> {
 
     /// Keeps the queue's waves to `compute_units`, which Linux spreads evenly over the shader engines. From
     /// gfx10 on, both ends must be even.
-    pub fn limit_to(&self, compute_units: Range<u32>) -> Result<(), Error> {
+    ///
+    /// Every XCC gets a share of the work-groups, so a range is widened until each has a compute unit.
+    pub fn limit_to(&self, Range { start, end }: Range<u32>) -> Result<(), Error> {
+        let xccs = self.gpu.node().xccs;
+        let compute_units = start.min(end.saturating_sub(xccs))..end.max(xccs);
         // Linux reads at most this many bits.
         let mut mask = [0u32; 1024 / 32];
         for (index, word) in (0..).zip(&mut mask) {

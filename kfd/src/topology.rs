@@ -27,6 +27,8 @@ pub struct Node {
     pub gpu_id: u32,
     /// The chip's version: major × 10000 + minor × 100 + step.
     pub target_version: u32,
+    /// The chip's serial number, or zero if it has none.
+    pub unique_id: u64,
     /// The PCI device id.
     pub device_id: u32,
     /// The number in the name of `/dev/dri/renderD*`.
@@ -212,6 +214,7 @@ fn parse_gpu(text: &str) -> Result<(Node, u32, u32), Error> {
     let simds_per_cu = count("simd_per_cu")?;
     let node = Node {
         target_version: required("gfx_target_version")?,
+        unique_id: property(text, "unique_id").unwrap_or(0),
         device_id: optional("device_id").unwrap_or(0),
         render_minor: required("drm_render_minor")?,
         compute_units: count("simd_count")? / simds_per_cu,

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use gfx_chip::Chip;
 use kfd::uapi;
 
-use crate::model::{MODELS, Model, PLACEHOLDER, Traits};
+use crate::model::{MODELS, Model, Traits};
 
 /// A machine: GPUs separated by commas, each a chip with options after `+`.
 ///
@@ -34,7 +34,9 @@ pub struct Config {
 pub(crate) struct GpuConfig {
     pub chip: &'static Chip,
     pub model: &'static Model,
-    pub traits: &'static Traits,
+    pub traits: Traits,
+    /// What the topology says, which need not be the chip's.
+    pub target_version: u32,
     pub large_bar: bool,
     pub apu: bool,
     pub carve_out: bool,
@@ -48,7 +50,8 @@ pub(crate) struct GpuConfig {
     pub clock_khz: Option<u32>,
     pub drift_ppm: i32,
     pub vram_mib: Option<u64>,
-    pub compute_units: u32,
+    pub compute_units: Option<u32>,
+    pub xccs: u32,
     pub stall_after: Option<u64>,
     pub reset_after: Option<u64>,
 }
@@ -77,7 +80,7 @@ impl Linux {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConfigError {
     /// There is no such chip.
-    #[error("there is no software GPU `{0}`; those that run kernels are {choices}", choices = chip_names())]
+    #[error("there is no software GPU `{0}`; the chips are {choices}", choices = chip_names())]
     Chip(String),
     /// An option has an unknown name, or has a value and takes none.
     #[error("the software GPU has no option `{0}`")]
@@ -96,7 +99,7 @@ pub enum ConfigError {
 }
 
 fn chip_names() -> String {
-    MODELS.iter().map(|model| model.chip).collect::<Vec<_>>().join(", ")
+    Chip::ALL.iter().map(|chip| chip.name).collect::<Vec<_>>().join(", ")
 }
 
 impl FromStr for Config {
@@ -169,17 +172,14 @@ impl Config {
 }
 
 impl GpuConfig {
-    pub fn is_placeholder(&self) -> bool {
-        *self.model == PLACEHOLDER
-    }
-
     fn new(name: &str) -> Result<Self, ConfigError> {
-        let chip = Chip::by_name(name).ok_or_else(|| ConfigError::Chip(name.into()))?;
-        let model = MODELS.iter().find(|model| model.chip == name).unwrap_or(&PLACEHOLDER);
+        let found = Chip::by_name(name).zip(MODELS.iter().find(|model| model.chip == name));
+        let (chip, model) = found.ok_or_else(|| ConfigError::Chip(name.into()))?;
         Ok(Self {
             chip,
             model,
-            traits: Traits::of(chip.generation),
+            traits: Traits::of(chip),
+            target_version: chip.version,
             large_bar: false,
             apu: model.vram_mib.is_none(),
             carve_out: false,
@@ -193,7 +193,8 @@ impl GpuConfig {
             clock_khz: None,
             drift_ppm: 0,
             vram_mib: None,
-            compute_units: model.compute_units,
+            compute_units: None,
+            xccs: model.xccs,
             stall_after: None,
             reset_after: None,
         })
@@ -214,7 +215,9 @@ impl GpuConfig {
             (_, "clock") => self.clock_khz = Some(option.number(1..=10_000_000)?),
             (_, "drift") => self.drift_ppm = option.number(-100_000..=100_000)?,
             (_, "vram") => self.vram_mib = Some(option.number(1..=1 << 20)?),
-            (_, "cus") => self.compute_units = option.number(1..=512)?,
+            (_, "cus") => self.compute_units = Some(option.number(1..=512)?),
+            (_, "xccs") => self.xccs = option.number(1..=self.model.xccs)?,
+            (_, "version") => self.target_version = option.number(0..=u32::MAX)?,
             (_, "stall-after") => self.stall_after = Some(option.number(0..=u64::MAX)?),
             (_, "reset-after") => self.reset_after = Some(option.number(0..=u64::MAX)?),
             _ => return Ok(false),

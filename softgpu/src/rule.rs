@@ -53,6 +53,8 @@ rules! {
     SaveAreaHeader = "save-area-header",
     /// Preemption would write past the save area.
     SaveAreaTooSmall = "save-area-too-small",
+    /// A queue's mask leaves an XCC no compute unit.
+    CuMaskEmpty = "cu-mask-empty",
     /// A field of `amd_queue_t` is unset or wrong.
     QueueDescription = "queue-description",
     /// The scratch fields of `amd_queue_t` changed while the firmware held a copy.
@@ -93,6 +95,10 @@ rules! {
     Pm4Malformed = "pm4-malformed",
     /// An SDMA packet is unknown, is cut short, or has a field that overflows or is misaligned.
     SdmaMalformed = "sdma-malformed",
+    /// An SDMA queue is made on a chip where those do not work.
+    SdmaUnsupported = "sdma-unsupported",
+    /// An SDMA submission is shorter than the first Vega chips take.
+    SdmaSubmissionShort = "sdma-submission-short",
     /// An SDMA packet crosses the end of its ring.
     SdmaPacketWraps = "sdma-packet-wraps",
     /// An SDMA transfer of cached memory lacks the cache request before or after it.

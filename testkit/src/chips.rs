@@ -15,8 +15,26 @@ pub const TARGETS: [&str; 8] = [
     "gfx12-generic",
 ];
 
-/// The chips on which to repeat a test beyond its usual ones: those in `BARECL_CHIPS`, separated by commas.
+/// One chip for each way of encoding instructions and starting waves.
+pub const ONE_OF_EACH_KIND: [&str; 7] =
+    ["gfx900", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
+
+/// The chips on which to repeat a test beyond its usual ones: those that `BARECL_SOFTGPU` names.
 pub fn swept_chips() -> impl Iterator<Item = &'static str> {
-    static CHIPS: LazyLock<String> = LazyLock::new(|| env::var("BARECL_CHIPS").unwrap_or_default());
-    CHIPS.split_terminator(',')
+    static GPUS: LazyLock<String> = LazyLock::new(|| env::var("BARECL_SOFTGPU").unwrap_or_default());
+    GPUS.split_terminator(',').filter_map(|gpu| gpu.split('+').next())
+}
+
+/// The chip for a test that needs no particular one: the first that is swept, or else gfx1100.
+pub fn usual_chip() -> &'static str {
+    swept_chips().next().unwrap_or("gfx1100")
+}
+
+/// Machines for the software GPU. In a sweep, the [`usual_chip`] replaces the first chip of each.
+pub fn profiles(machines: &[&str]) -> Vec<String> {
+    let retarget = |machine: &&str| {
+        let (own, rest) = machine.split_at(machine.find(['+', ',']).unwrap_or(machine.len()));
+        format!("{}{rest}", swept_chips().next().unwrap_or(own))
+    };
+    machines.iter().map(retarget).collect()
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use testkit::{DeviceCode, assert_current};
+use testkit::{DeviceCode, TARGETS, assert_current};
 
 fn path(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(file)
@@ -15,14 +15,17 @@ fn source(file: &str) -> String {
 
 #[test]
 fn the_built_in_kernels_are_current() {
-    let built = DeviceCode::opencl(&source("cl-core/device/transfer.cl")).build("gfx11-generic");
-    assert_current(path("cl-core/device/transfer.hsaco"), &built);
+    let built = DeviceCode::opencl(&source("cl-core/device/transfer.cl")).build_bundle(&TARGETS);
+    let deflated = miniz_oxide::deflate::compress_to_vec(&built, 9);
+    assert_current(path("cl-core/device/transfer.hsaco.deflate"), &deflated);
 }
 
 #[test]
-fn the_trap_handler_is_current() {
-    let built = DeviceCode::assembly(&source("hsa-queue/device/trap_gfx11.s")).flag("-c").build("gfx1100");
-    assert_current(path("hsa-queue/device/trap_gfx11.bin"), &testkit::text_section(&built));
+fn the_trap_handlers_are_current() {
+    for chip in ["gfx900", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1200"] {
+        let built = DeviceCode::assembly(&source("hsa-queue/device/trap.s")).flag("-c").build(chip);
+        assert_current(path(&format!("hsa-queue/device/trap_{chip}.bin")), &testkit::text_section(&built));
+    }
 }
 
 #[test]
@@ -32,7 +35,7 @@ fn the_examples_kernels_are_current() {
         ("reduce", DeviceCode::opencl(&source("examples/kernels/reduce.cl"))),
         ("squares", DeviceCode::c(&source("examples/kernels/squares.c"))),
     ] {
-        let built = code.build_bundle(&["gfx1100", "gfx11-generic"]);
+        let built = code.build_bundle(&TARGETS);
         assert_current(path(&format!("examples/kernels/{name}.hsaco")), &built);
     }
 }

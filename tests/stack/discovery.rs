@@ -19,7 +19,7 @@ fn each_reason_for_having_no_gpu_is_named() {
         ("none", "this machine has no AMD GPU"),
         ("gfx1100+no-kfd", "load the amdgpu module"),
         ("gfx1100+no-kfd-node", "--device /dev/kfd"),
-        ("gfx1030", "cannot run kernels on gfx1030"),
+        ("gfx1201+version=130010", "unknown chip, gfx130a"),
         ("gfx1100+kfd-denied", "render"),
         ("gfx1100+hidden", "--device /dev/dri"),
         ("gfx1100+denied", "cannot open /dev/dri/renderD"),

@@ -9,7 +9,7 @@ use kfd::{Errno, Exception};
 use softgpu::Fault;
 use testkit::DeviceCode;
 
-use crate::rig::{APPEND, PATIENCE, PROFILES, Referee, Rig, on_each_profile, only_kernel, scratch_user};
+use crate::rig::{APPEND, PATIENCE, Referee, Rig, on_each_profile, only_kernel, profiles, scratch_user};
 
 const STORE: &str = "kernel void store(global uint *p) { *p = 1; }";
 
@@ -41,7 +41,7 @@ fn a_wild_store_names_its_address_and_loses_the_device_for_good() {
 
 #[test]
 fn polling_finds_a_fault_too() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     // SAFETY: nothing is mapped there.
     let wild = unsafe { rig.queue.launch(&rig.kernel(STORE), 1, (RawPointer(0),)) }.unwrap();
     let outcome =
@@ -51,16 +51,18 @@ fn polling_finds_a_fault_too() {
 
 #[test]
 fn traps_are_named() {
-    for spec in PROFILES {
+    for spec in &profiles() {
         for (body, expected) in [
             ("__builtin_trap();", QueueError::Abort),
-            ("__asm volatile(\".long 0xbf9f0000\");", QueueError::IllegalInstruction),
+            ("__asm volatile(\".long -1\");", QueueError::IllegalInstruction),
             ("*(volatile global int *)0x8765432100000000ul = 1;", QueueError::ApertureViolation),
         ] {
-            if expected == QueueError::Abort && spec.ends_with("linux=6.1") {
+            let rig = Rig::new(spec);
+            let is_dropped =
+                rig.device.chip().privileged_waves && !rig.platform.driver().reports_queue_errors();
+            if expected == QueueError::Abort && is_dropped {
                 continue;
             }
-            let rig = Rig::new(spec);
             let code = DeviceCode::opencl(&format!("kernel void fail(void) {{ {body} }}"))
                 .build(rig.device.chip().name);
             // SAFETY: the kernel touches no memory of ours.

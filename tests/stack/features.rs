@@ -172,7 +172,7 @@ fn descendants_run_in_order_before_their_ancestor_is_complete() {
 
 #[test]
 fn a_full_device_queue_and_bad_commands_give_their_errors() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     for (options, [full, range, local]) in
         [("", [-101; 3]), ("-g", [-161, -160, -5]), ("-cl-opt-disable", [-101; 3])]
     {

@@ -6,7 +6,7 @@ use crate::rig::{APPEND, Rig};
 
 #[test]
 fn a_child_gets_errors_and_its_destructors_touch_nothing() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let (kernel, mut buffer) = (rig.kernel(APPEND), rig.queue.upload(&[1u64]).unwrap());
     let (event, user) = (rig.queue.wait_for([]).unwrap(), rig.device.user_event());
     rig.queue.finish().unwrap();

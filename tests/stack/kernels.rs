@@ -89,11 +89,11 @@ fn work_items_know_their_place_in_each_abi_and_wave_size() {
     on_each_profile(|rig| {
         check_work_items(rig, &DeviceCode::opencl(WORK_ITEM), [9, 5, 3], [4, 2, 2], [1, 2, 3])
     });
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     for flag in ["-mcode-object-version=4", "-mcode-object-version=5", "-mwavefrontsize64", "-O0"] {
         let mut code = DeviceCode::opencl(WORK_ITEM).flag(flag);
         if flag.contains("version") {
-            code = code.flag("-mcpu=gfx1100");
+            code = code.flag(format!("-mcpu={}", rig.device.chip()));
         }
         check_work_items(&rig, &code, [300], [128], [5 << 32]);
         check_work_items(&rig, &code, [17, 9], [16, 4], [0, 7]);
@@ -243,7 +243,7 @@ fn every_kind_of_argument_arrives() {
 
 #[test]
 fn a_group_is_chosen_that_the_kernel_allows() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let body = "void size(global uint *p) { if (get_global_id(0) == 0) *p = get_local_size(0); }";
     for (code, items, expected) in [
         (DeviceCode::opencl(&format!("kernel {body}")), 1000, 256u32),
@@ -264,7 +264,7 @@ fn a_group_is_chosen_that_the_kernel_allows() {
 #[test]
 fn a_kernels_duration_is_in_seconds_whatever_the_counters_rate() {
     for khz in [25_000u64, 99_810] {
-        let rig = Rig::new(&format!("gfx1100+clock={khz}"));
+        let rig = Rig::with(&format!("+clock={khz}"));
         let delay = rig.kernel(
             "kernel void delay(ulong ticks, global ulong *seen) {
                 seen[0] = __builtin_readsteadycounter();

@@ -10,7 +10,7 @@ use hsa_queue::{
 };
 use kfd::{Deadline, Usage};
 
-use crate::rig::{PATIENCE, PROFILES, Referee, random_bytes};
+use crate::rig::{PATIENCE, Referee, profiles, random_bytes};
 
 fn patience() -> Deadline {
     Deadline::after(PATIENCE)
@@ -18,7 +18,7 @@ fn patience() -> Deadline {
 
 #[test]
 fn many_producers_share_a_small_ring() {
-    for spec in PROFILES {
+    for spec in &profiles() {
         let referee = Referee::new(spec);
         let monitor = Monitor::new(referee.gpu()).unwrap();
         let signals = Signals::new(&monitor, 512).unwrap();
@@ -78,7 +78,7 @@ fn a_bad_packet_is_reported_by_either_route() {
 
 #[test]
 fn sdma_copies_the_programs_own_pages_and_wraps_its_ring() {
-    for spec in PROFILES.iter().filter(|spec| !spec.contains("no-sdma")) {
+    for spec in profiles().iter().filter(|spec| !spec.contains("no-sdma")) {
         let referee = Referee::new(spec);
         let (gpu, len) = (referee.gpu(), 9 << 20);
         let mut pages = memmap2::MmapMut::map_anon(len).unwrap();

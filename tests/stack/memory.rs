@@ -6,7 +6,7 @@ use crate::rig::{APPEND, Rig, on_each_profile, scratch_user};
 
 #[test]
 fn small_buffers_share_the_kernels_and_do_not_overlap() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let before = rig.machine.counters().ioctls;
     let buffers: Vec<_> = (0..10_000).map(|i| rig.queue.allocate::<u8>(i % 700).unwrap()).collect();
     assert!(rig.machine.counters().ioctls - before <= 6);
@@ -40,7 +40,7 @@ fn dropped_buffers_programs_and_queues_last_until_their_commands_are_complete() 
 
 #[test]
 fn steady_work_holds_no_more_and_more_memory() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let round = || {
         let (kernel, queue) = (rig.kernel(&scratch_user(20)), rig.device.queue().unwrap());
         let (mut buffer, _large) =
@@ -57,7 +57,7 @@ fn steady_work_holds_no_more_and_more_memory() {
 
 #[test]
 fn a_shortage_frees_spare_blocks_and_waits_for_dropped_buffers_before_it_is_an_error() {
-    let rig = Rig::new("gfx1100+vram=256");
+    let rig = Rig::with("+vram=256");
     let available = rig.device.available_memory().unwrap() as usize;
     drop(rig.queue.allocate::<u8>(60 << 20).unwrap());
     let mut most = rig.queue.allocate::<u8>(available - (20 << 20)).unwrap();
@@ -77,7 +77,7 @@ fn a_shortage_frees_spare_blocks_and_waits_for_dropped_buffers_before_it_is_an_e
 
 #[test]
 fn absurd_sizes_are_refused() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     for len in [1 << 40, 1 << 60, usize::MAX / 4, usize::MAX] {
         let error = rig.queue.zeroed::<u32>(len).unwrap_err();
         assert!(matches!(error, Error::Driver(kfd::Error::OutOfMemory { .. })), "{error}");
@@ -95,7 +95,7 @@ fn an_apu_goes_beyond_its_carve_out() {
 
 #[test]
 fn scratch_that_does_not_fit_runs_fewer_waves_at_once() {
-    let rig = Rig::new("gfx1100+vram=128");
+    let rig = Rig::with("+vram=128");
     let (spill, mut sums) = (rig.kernel(&scratch_user(1000)), rig.queue.zeroed::<u64>(300).unwrap());
     // SAFETY: each work-item writes its own element.
     unsafe { rig.queue.launch(&spill, 300, (&mut sums,)) }.unwrap();

@@ -48,7 +48,7 @@ fn a_buffer_orders_the_queues_that_share_it() {
 
 #[test]
 fn readers_do_not_wait_for_each_other() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let other = rig.device.queue().unwrap();
     let (shared, mut copy) = (other.upload(&[7u8]).unwrap(), other.zeroed(1).unwrap());
     let gate = rig.gate(&rig.queue);
@@ -91,7 +91,7 @@ fn random_commands_on_many_queues_match_a_serial_model() {
 
 #[test]
 fn events_that_are_kept_outlive_the_ring() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let (kernel, mut total) = (rig.kernel(COUNT), rig.queue.zeroed(1).unwrap());
     let events: Vec<_> = (0..MANY).map(|_| append(&rig.queue, &kernel, &mut total, 1)).collect();
     assert_eq!(rig.queue.download(&total).unwrap(), [MANY as u64]);
@@ -157,7 +157,7 @@ fn a_launch_that_needs_more_scratch_does_not_wait_for_the_gpu() {
 
 #[test]
 fn a_held_queue_does_not_hold_the_others_on_its_hardware_queue() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let user = rig.device.user_event();
     let held: Vec<_> = (0..4).map(|_| rig.device.queue().unwrap()).collect();
     held.iter().for_each(|queue| drop(queue.wait_for([user.event()]).unwrap()));
@@ -187,7 +187,7 @@ fn a_cancelled_or_dropped_user_event_cancels_what_waits_for_it() {
 
 #[test]
 fn another_thread_ends_a_wait_for_a_user_event() {
-    let rig = Rig::new("gfx1100");
+    let rig = Rig::usual();
     let (user, buffer) = (rig.device.user_event(), rig.queue.upload(&[9u8]).unwrap());
     rig.queue.wait_for([user.event()]).unwrap();
     thread::scope(|scope| {

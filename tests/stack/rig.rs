@@ -12,17 +12,21 @@ use testkit::DeviceCode;
 /// Longer than any test needs, so that a hang fails and does not block.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
-/// The machines that users have. The last one delays, reorders and drops all that a real one may.
-pub const PROFILES: &[&str] = &[
-    "gfx1100",
-    "gfx1100+linux=6.1",
-    "gfx1101+linux=6.12",
-    "gfx1102+linux=6.12-late+large-bar",
-    "gfx1103+apu",
-    "gfx1151+apu+carve-out+linux=6.12",
-    "gfx1100+no-atomics+no-sdma+no-userptr+no-mmio",
-    "gfx1150+apu+hostile+strict-caches",
-];
+/// The machines that users have. The hostile ones delay, reorder and drop all that a real one may.
+pub fn profiles() -> Vec<String> {
+    testkit::profiles(&[
+        "gfx1100",
+        "gfx1100+linux=6.1",
+        "gfx1151+apu+carve-out+linux=6.12",
+        "gfx1150+apu+hostile+strict-caches",
+        "gfx900+no-atomics+no-svm+linux=6.1",
+        "gfx90a+large-bar+linux=6.12",
+        "gfx942+large-bar+hostile+strict-caches",
+        "gfx1010+no-atomics+no-sdma+no-userptr+no-mmio",
+        "gfx1035+apu",
+        "gfx1201+linux=6.12-late+large-bar",
+    ])
+}
 
 /// A machine that must end its test with no rule broken.
 pub struct Referee {
@@ -71,8 +75,19 @@ impl Rig {
         Self { machine: referee.machine, platform, device, queue: device.queue().unwrap(), _referee: referee }
     }
 
+    /// The [usual chip](testkit::usual_chip).
+    pub fn usual() -> Self {
+        Self::with("")
+    }
+
+    /// The usual chip with `options`, each after a `+`.
+    pub fn with(options: &str) -> Self {
+        Self::new(&format!("{}{options}", testkit::usual_chip()))
+    }
+
     pub fn load(&self, code: &DeviceCode) -> Program {
-        self.device.load(&code.build("gfx11-generic")).unwrap()
+        let chip = self.device.chip();
+        self.device.load(&code.build(chip.generic.map_or(chip.name, |family| family.name))).unwrap()
     }
 
     /// The only kernel of some OpenCL C.
@@ -124,7 +139,7 @@ pub fn only_kernel(program: &Program) -> Kernel {
 }
 
 pub fn on_each_profile(test: impl Fn(&Rig)) {
-    PROFILES.iter().for_each(|spec| test(&Rig::new(spec)));
+    profiles().iter().for_each(|spec| test(&Rig::new(spec)));
 }
 
 pub fn random_bytes(seed: u64, len: usize) -> Vec<u8> {

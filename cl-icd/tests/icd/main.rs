@@ -114,9 +114,9 @@ fn clinfo_is_clean() {
 fn listing_takes_no_gpu_and_only_a_gpu_that_cannot_be_opened_is_remarked_on() {
     for (gpus, devices, remark) in [
         ("gfx1100+vm-taken", 1, ""),
-        ("gfx1030,gfx1100", 1, ""),
+        ("gfx900+version=80003,gfx1100", 1, ""),
         ("none", 0, ""),
-        ("gfx1030", 0, ""),
+        ("gfx900+version=80003", 0, ""),
         ("gfx1100+kfd-denied", 0, "BareCL: cannot open /dev/kfd: permission denied"),
         ("gfx9999", 0, "BareCL: BARECL_SOFTGPU: "),
     ] {

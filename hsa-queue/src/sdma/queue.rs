@@ -37,6 +37,9 @@ impl<'g> SdmaQueue<'g> {
     /// Makes a queue. All processes share a few, so failure is routine; copy with a kernel then.
     pub fn new(monitor: &'g Monitor<'g>) -> Result<Self, Error> {
         let gpu = monitor.gpu();
+        if !gpu.chip().has_user_sdma {
+            return Err(Error::NoSdma(gpu.chip().name));
+        }
         let buffers = QueueBuffers {
             ring: gpu.allocate_host(RING_BYTES, Usage::Executable)?,
             control: gpu.allocate_host(PAGE_SIZE, Usage::Data)?,

@@ -19,6 +19,7 @@ const READ_INDEX: u64 = offset_of!(AmdQueue, read_dispatch_id) as u64;
 const WRITE_INDEX: u64 = offset_of!(AmdQueue, write_dispatch_id) as u64;
 /// The bit of `caps` which says that a longer `amd_queue_t` follows.
 const CAPS_ASYNC_RECLAIM: u32 = 1 << 1;
+const VENDOR_FORMAT_BARRIER_VALUE: u16 = 2;
 
 // What the firmware stores in `queue_inactive_signal` about scratch.
 const WANTS_WAVE64_SCRATCH: u64 = 0x001;
@@ -44,7 +45,7 @@ pub fn check_new_aql_queue(vm: &Vm, request: &CreateQueue) -> Result<AmdQueue, H
         ("the write pointer's address", request.write_pointer_address, address + WRITE_INDEX),
         ("base_address", queue.hsa_queue.base_address, request.ring_base_address),
         ("size", queue.hsa_queue.size.into(), slots.into()),
-        ("max_cu_id", queue.max_cu_id.into(), (vm.gpu.config.compute_units - 1).into()),
+        ("max_cu_id", queue.max_cu_id.into(), (vm.gpu.compute_units - 1).into()),
         ("max_wave_id", queue.max_wave_id.into(), (traits.simds_per_cu * traits.waves_per_simd - 1).into()),
         ("group_segment_aperture_base_hi", queue.group_segment_aperture_base_hi.into(), LDS_APERTURE >> 32),
         (
@@ -301,10 +302,37 @@ impl Firmware<'_> {
         self.complete(packet, start)
     }
 
+    /// `hsa_amd_barrier_value_packet_t`, which waits for any value of one signal.
+    fn barrier_value(&mut self, packet: &Packet) -> Result<(), Halt> {
+        let [_, handle, value, mask, condition, ..]: [i64; 8] = transmute!(packet.bytes);
+        let holds = match condition {
+            0 => i64::eq,
+            1 => i64::ne,
+            2 => i64::lt,
+            3 => i64::ge,
+            _ => return Err(self.refuse(Refusal::VENDOR_FORMAT)),
+        };
+        self.accept(packet, None, &[])?;
+        self.free_slots_through(packet)?;
+        let start = self.vm.gpu.ticks();
+        self.queue.wait_for(|| {
+            let Some(signal) = Signal::find(self.vm, handle as u64, Access::Read)? else {
+                return Ok(Some(()));
+            };
+            Ok(holds(&(signal.value()? & mask), &value).then_some(()))
+        })?;
+        self.acquire(packet.header())?;
+        self.complete(packet, start)
+    }
+
     fn vendor(&mut self, packet: &Packet) -> Result<(), Halt> {
         let jump: Pm4Packet = transmute!(packet.bytes);
-        if jump.format != layout::VENDOR_FORMAT_PM4 {
-            return Err(self.refuse(Refusal::VENDOR_FORMAT));
+        match jump.format {
+            layout::VENDOR_FORMAT_PM4 => {}
+            VENDOR_FORMAT_BARRIER_VALUE if self.vm.gpu.config.traits.has_barrier_value => {
+                return self.barrier_value(packet);
+            }
+            _ => return Err(self.refuse(Refusal::VENDOR_FORMAT)),
         }
         let (start, commands) = (self.vm.gpu.ticks(), pm4::fetch(self.vm, &jump)?);
         self.accept(packet, None, commands.as_bytes())?;
@@ -429,9 +457,10 @@ impl Firmware<'_> {
         require!(given >= needed, SaveAreaTooSmall, "the waves need {needed:#x} bytes, and have {given:#x}");
         let state = [0x5a; 64];
         let last = u64::from(needed) - state.len() as u64;
-        let mut offsets = (size_of::<SaveAreaHeader>() as u64..last).step_by(STRIDE).chain([last]);
-        offsets.try_for_each(|offset| {
-            self.vm.write(self.queue.parameters.ctx_save_restore_address + offset, &state)
+        (0..self.vm.gpu.xccs).try_for_each(|xcc| {
+            let area = self.queue.parameters.ctx_save_restore_address + u64::from(xcc) * u64::from(given);
+            let mut offsets = (size_of::<SaveAreaHeader>() as u64..last).step_by(STRIDE).chain([last]);
+            offsets.try_for_each(|offset| self.vm.write(area + offset, &state))
         })
     }
 }

@@ -9,7 +9,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, fallocate};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::Halt;
+use super::{Gpu, Halt};
 use crate::kernel::{File, UserMemory};
 use crate::report::require;
 use crate::{Access, Violation};
@@ -22,6 +22,7 @@ pub struct Buffer {
     /// The GPU that it was allocated on.
     pub gpu_id: u32,
     backing: Backing,
+    is_cached: bool,
     /// Whether the CPU or another GPU can see it.
     is_shared: AtomicBool,
 }
@@ -62,9 +63,10 @@ impl Drop for Backing {
 }
 
 impl Buffer {
-    pub fn new(address: u64, len: u64, flags: u32, gpu_id: u32, backing: Backing) -> Self {
+    pub fn new(address: u64, len: u64, flags: u32, gpu: &Gpu, backing: Backing) -> Self {
+        let is_cached = flags & (gpu.config.traits.uncached_by | uapi::DOORBELL | uapi::MMIO_REMAP) == 0;
         let is_shared = AtomicBool::new(matches!(backing, Backing::User(..)));
-        Self { address, len, flags, gpu_id, backing, is_shared }
+        Self { address, len, flags, gpu_id: gpu.id, backing, is_cached, is_shared }
     }
 
     /// Whether any of `flags` was given.
@@ -72,9 +74,9 @@ impl Buffer {
         self.flags & flags != 0
     }
 
-    /// Whether the GPU's L2 may hold its lines (`gmc_v11_0_get_vm_pte`).
+    /// Whether the GPU's L2 may hold its lines.
     pub fn is_cached(&self) -> bool {
-        !self.has(uapi::COHERENT | uapi::EXT_COHERENT | uapi::UNCACHED | uapi::DOORBELL | uapi::MMIO_REMAP)
+        self.is_cached
     }
 
     pub fn require_uncached(&self, what: &str) -> Result<(), Violation> {

@@ -56,7 +56,10 @@ pub struct Gpu {
     pub index: usize,
     pub id: u32,
     pub config: GpuConfig,
+    /// Both count those of all XCCs.
+    pub compute_units: u32,
     pub shader_engines: u32,
+    pub xccs: u32,
     pub counter_khz: u32,
     pub vram_bytes: u64,
     pub vram_used: AtomicU64,
@@ -83,15 +86,22 @@ impl Gpu {
             _ if config.carve_out || machine.linux == Linux::V6_1 => 512,
             _ => 8 << 10,
         };
-        let save_area = |vgpr_bytes| SaveArea::new(chip, traits, config.compute_units, vgpr_bytes);
+        let compute_units = config.compute_units.unwrap_or(model.compute_units / model.xccs * config.xccs);
+        // Every XCC has as many compute units as the others.
+        let xccs = (1..=config.xccs).rfind(|&xccs| compute_units.is_multiple_of(xccs)).unwrap_or(1);
+        let shader_engines =
+            xccs * (model.shader_engines / model.xccs).min((compute_units / xccs).div_ceil(2));
+        let save_area = |vgpr_bytes| SaveArea::new(chip, compute_units / xccs, shader_engines, vgpr_bytes);
         let is_understated = machine.linux == Linux::V6_12 && chip.name == "gfx1151";
-        let sdma_queues = model.sdma_engines * (traits.sdma_queues.0 - traits.sdma_queues.1);
+        let sdma_queues = model.sdma_engines * traits.sdma_queues;
         Self {
             index,
             // Like Linux's hash: 16 bits, not zero, and in no order.
             id: (index as u32 + 1) * 0x9e37 % 0xffff,
-            shader_engines: model.shader_engines.min(config.compute_units.div_ceil(2)),
-            counter_khz: config.clock_khz.unwrap_or(if config.apu { 99_810 } else { 100_000 }),
+            compute_units,
+            shader_engines,
+            xccs,
+            counter_khz: config.clock_khz.unwrap_or(model.counter_khz),
             vram_bytes: config.vram_mib.unwrap_or(vram_mib) << 20,
             vram_used: AtomicU64::new(0),
             free_sdma_queues: AtomicU32::new(if config.no_sdma { 0 } else { sdma_queues }),

@@ -1,5 +1,6 @@
 //! The PM4 commands that an AQL vendor packet can jump to. The encodings are those of ROCr's `amd_gpu_pm4.h`.
 
+use gfx_chip::Generation;
 use hsa_queue::layout::Pm4Packet;
 use zerocopy::IntoBytes;
 
@@ -15,11 +16,36 @@ const JUMP_IS_VALID: u32 = 1 << 23;
 /// The dwords of the packet after the count itself.
 const REMAINING_DWORDS: u32 = 10;
 
-// The last dword of `ACQUIRE_MEM`.
-const INVALIDATE_INSTRUCTIONS: u32 = 0b11;
-const INVALIDATE_SCALAR: u32 = 1 << 7;
-const INVALIDATE_L2: u32 = 1 << 14;
-const WRITE_BACK_L2: u32 = 1 << 15;
+/// How `ACQUIRE_MEM` asks for each action.
+struct Actions {
+    /// The command's length after its header, and which of those dwords holds the actions.
+    dwords: usize,
+    position: usize,
+    invalidate_instructions: u32,
+    invalidate_scalar: u32,
+    invalidate_l2: u32,
+    write_back_l2: u32,
+}
+
+/// `COHER_CNTL`.
+const GFX9_ACTIONS: Actions = Actions {
+    dwords: 6,
+    position: 0,
+    invalidate_instructions: 1 << 29,
+    invalidate_scalar: 1 << 27,
+    invalidate_l2: 1 << 23,
+    write_back_l2: 1 << 18,
+};
+
+/// `GCR_CNTL`.
+const LATER_ACTIONS: Actions = Actions {
+    dwords: 7,
+    position: 6,
+    invalidate_instructions: 0b11,
+    invalidate_scalar: 1 << 7,
+    invalidate_l2: 1 << 14,
+    write_back_l2: 1 << 15,
+};
 
 /// The operation and the count of dwords that follow, if this is the header of a type 3 command.
 fn decode(header: u32) -> Option<(u8, usize)> {
@@ -49,17 +75,9 @@ pub fn execute(vm: &Vm, mut commands: &[u32]) -> Result<(), Halt> {
         let command = decode(*header).and_then(|(op, len)| Some((op, rest.split_at_checked(len)?)));
         let (op, (body, next)) =
             command.ok_or_else(|| violation!(Pm4Malformed, "{header:#010x} starts no whole command"))?;
-        match (op, body) {
-            (NOP, _) => {}
-            (ACQUIRE_MEM, &[_, size_low, size_high, _, _, _, actions]) => {
-                require!(size_low | size_high != 0, Pm4Malformed, "ACQUIRE_MEM covers no bytes");
-                acquire(vm, actions)?;
-            }
-            (ACQUIRE_MEM, _) => {
-                return Err(
-                    violation!(Pm4Malformed, "ACQUIRE_MEM has {} dwords, not 8", body.len() + 1).into()
-                );
-            }
+        match op {
+            NOP => {}
+            ACQUIRE_MEM => acquire(vm, body)?,
             _ => return Err(violation!(NotEmulated, "PM4 operation {op:#x}").into()),
         }
         commands = next;
@@ -68,16 +86,21 @@ pub fn execute(vm: &Vm, mut commands: &[u32]) -> Result<(), Halt> {
 }
 
 /// A range is taken for everything.
-fn acquire(vm: &Vm, actions: u32) -> Result<(), Halt> {
+fn acquire(vm: &Vm, body: &[u32]) -> Result<(), Halt> {
+    let form = if vm.gpu.config.chip.generation == Generation::Gfx9 { GFX9_ACTIONS } else { LATER_ACTIONS };
+    let (found, expected) = (body.len() + 1, form.dwords + 1);
+    require!(found == expected, Pm4Malformed, "ACQUIRE_MEM has {found} dwords, not {expected}");
+    require!(body[1] | body[2] != 0, Pm4Malformed, "ACQUIRE_MEM covers no bytes");
+    let asks = |action: u32| body[form.position] & action != 0;
     // Invalidating L2 does not lose dirty lines.
-    if actions & (WRITE_BACK_L2 | INVALIDATE_L2) != 0 {
+    if asks(form.write_back_l2 | form.invalidate_l2) {
         vm.l2.write_back()?;
     }
-    if actions & INVALIDATE_L2 != 0 {
+    if asks(form.invalidate_l2) {
         vm.l2.invalidate()?;
     }
     // Constants beside the code come through the scalar cache.
-    if actions & INVALIDATE_INSTRUCTIONS != 0 && actions & INVALIDATE_SCALAR != 0 {
+    if asks(form.invalidate_instructions) && asks(form.invalidate_scalar) {
         vm.code.invalidate();
     }
     Ok(())

@@ -34,18 +34,25 @@ pub fn suffices(queue: &AmdQueue, bytes_per_wave: u64) -> bool {
 pub fn slots(vm: &Vm, queue: &AmdQueue, bytes_per_wave: u64, waves_per_group: u32) -> Result<Slots, Halt> {
     let traits = vm.gpu.config.traits;
     let (ring_size, descriptor, base, _) = fields(queue);
-    let waves_per_engine = ring_size & 0xfff;
+    let (gpu, waves) = (&vm.gpu, ring_size & 0xfff);
+    let engines_per_xcc = gpu.shader_engines / gpu.xccs;
+    let per_xcc = if traits.scratch_counts_per_engine { waves * engines_per_xcc } else { waves };
+    let waves_per_engine = per_xcc / engines_per_xcc;
     let wave_size = (ring_size >> 12 & ((1 << traits.scratch_size_bits) - 1)) * traits.scratch_granule;
-    let count = waves_per_engine * vm.gpu.shader_engines;
-    let total = u64::from(count) * u64::from(wave_size);
+    let bytes_per_xcc = u64::from(per_xcc) * u64::from(wave_size);
 
     require!(
         u64::from(wave_size) >= bytes_per_wave && ring_size >> (12 + traits.scratch_size_bits) == 0,
         ScratchDescription,
         "compute_tmpring_size is {ring_size:#x}, and a wave needs {bytes_per_wave} bytes"
     );
+    require!(
+        per_xcc.is_multiple_of(engines_per_xcc),
+        ScratchDescription,
+        "{waves} waves do not divide among {engines_per_xcc} engines"
+    );
     let (flags, format) = traits.scratch_descriptor;
-    let size = descriptor[2].max(total.min(u32::MAX.into()) as u32);
+    let size = descriptor[2].max(bytes_per_xcc.min(u32::MAX.into()) as u32);
     let expected = [base as u32, (base >> 32) as u32 | flags, size, format];
     require!(
         descriptor == expected,
@@ -57,11 +64,15 @@ pub fn slots(vm: &Vm, queue: &AmdQueue, bytes_per_wave: u64, waves_per_group: u3
         ScratchSlots,
         "an engine has {waves_per_engine} slots, and a work-group needs {waves_per_group}"
     );
-    let is_mapped = vm.walk(base, total as usize, Access::Write, |_, _| Ok(())).is_ok();
+    // Each XCC's slots start a descriptor's size after those of the one before.
+    let last_xcc = u64::from(gpu.xccs - 1) * u64::from(size);
+    let is_mapped = vm.walk(base, (last_xcc + bytes_per_xcc) as usize, Access::Write, |_, _| Ok(())).is_ok();
     require!(
         is_mapped,
         ScratchSlots,
-        "the {count} slots of {wave_size} bytes at {base:#x} are not all mapped"
+        "the {} slots of {wave_size} bytes at {base:#x} are not all mapped",
+        per_xcc * gpu.xccs
     );
+    let count = (last_xcc / u64::from(wave_size)) as u32 + per_xcc;
     Ok(Slots { scratch: Scratch { base, wave_size, descriptor }, count })
 }

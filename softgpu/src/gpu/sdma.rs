@@ -31,6 +31,7 @@ struct CopyEngine<'q> {
     /// Both count bytes, and never wrap.
     read: u64,
     limit: u64,
+    last_rung: u64,
     neglect: Neglect,
     /// Whether caches were written back and invalidated since the last completion.
     has_acquired: bool,
@@ -45,6 +46,7 @@ pub fn run(queue: &Queue) -> Result<Infallible, Halt> {
         ring_bytes: queue.parameters.ring_size.into(),
         read: 0,
         limit: 0,
+        last_rung: 0,
         neglect: Neglect::default(),
         has_acquired: false,
         has_unreleased_writes: false,
@@ -75,6 +77,14 @@ impl CopyEngine<'_> {
                 rung <= written && rung.is_multiple_of(4) && rung + self.ring_bytes > read,
                 DoorbellValue,
                 "the doorbell is {rung:#x}, the write pointer {written:#x} and the read pointer {read:#x}"
+            );
+            let bytes = rung.saturating_sub(std::mem::replace(&mut self.last_rung, rung));
+            // ROCr pads the end of the ring with a submission of any size.
+            require!(
+                !(1..self.vm.gpu.config.traits.sdma_least_submission).contains(&bytes)
+                    || rung.is_multiple_of(self.ring_bytes),
+                SdmaSubmissionShort,
+                "the doorbell announces only {bytes} bytes"
             );
             self.limit = self.limit.max(rung);
         }
@@ -126,7 +136,7 @@ impl CopyEngine<'_> {
             (layout::OP_FENCE, 0) => self.fence(header),
             (OP_ATOMIC, 0) => self.atomic(header),
             (layout::OP_POLL_REGMEM, 0) => self.wait(header),
-            (layout::OP_GCR, layout::SUB_OP_USER_GCR) => self.cache_request(),
+            (layout::OP_GCR, layout::SUB_OP_USER_GCR) if self.is_behind_l2() => self.cache_request(),
             (layout::OP_TRAP, 0) => self.take().map(|[_, id]| signal::interrupt(self.vm, id & 0xfff_ffff)),
             (OP_TIMESTAMP, SUB_OP_GLOBAL_TIMESTAMP) => {
                 let [_, low, high] = self.take()?;
@@ -138,6 +148,11 @@ impl CopyEngine<'_> {
             }
             _ => Err(violation!(SdmaMalformed, "{:#010x} starts no packet", header.into_bits()).into()),
         }
+    }
+
+    /// Otherwise the engine goes straight to memory, and knows nothing of the caches.
+    fn is_behind_l2(&self) -> bool {
+        self.vm.gpu.config.traits.sdma_is_behind_l2
     }
 
     fn aligned(&self, address: u64, align: u64, access: Access) -> Result<Place, Halt> {
@@ -152,7 +167,7 @@ impl CopyEngine<'_> {
     /// Checks a range that a transfer is about to use.
     fn touch(&mut self, address: u64, len: u64, access: Access) -> Result<(), Halt> {
         self.vm.walk(address, len as usize, access, |place, _| {
-            if place.buffer.is_cached() {
+            if place.buffer.is_cached() && self.is_behind_l2() {
                 require!(
                     self.has_acquired,
                     SdmaCacheRequest,
@@ -215,11 +230,12 @@ impl CopyEngine<'_> {
 
     fn fence(&mut self, header: Header) -> Result<(), Halt> {
         let [_, low, high, value] = self.take()?;
-        let memory_type = header.extra() & 0b111;
+        let (memory_type, expected) =
+            (header.extra() & 0b111, if self.is_behind_l2() { UNCACHED } else { 0 });
         require!(
-            memory_type == UNCACHED,
+            memory_type == expected,
             SdmaMalformed,
-            "a fence has the memory type {memory_type}, not {UNCACHED}"
+            "a fence has the memory type {memory_type}, not {expected}"
         );
         let place = self.completion(address(low, high), 4)?;
         place.buffer.swap(place.offset, value).map(drop)

@@ -113,7 +113,7 @@ impl Job<'_> {
             let group = Group {
                 id: [index % x, index / x % y, index / x / y].map(|id| id as u32),
                 scratch_slot,
-                xcc: 0,
+                xcc: (index % u64::from(vm.gpu.xccs)) as u32,
             };
             let outcome = match port.poll() {
                 true => executor.run_group(&mut port, &vm.code.decoded, &launch.dispatch, group),
@@ -194,7 +194,7 @@ unsafe impl Bus for Port<'_> {
         }
     }
 
-    /// As `event_interrupt_wq_v11` reads it: a queue's exception, or else an event's id.
+    /// As `kfd_int_process_v*.c` read it: a queue's exception, or else an event's id.
     fn interrupt(&mut self, m0: u32) {
         const WAVE_EXCEPTIONS: u32 = (1 << uapi::EC_QUEUE_WAVE_APERTURE_VIOLATION) - 1;
         let (queue, exceptions) = (self.job.queue, m0 >> 10 & 0x3fff);

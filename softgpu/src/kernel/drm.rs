@@ -81,7 +81,7 @@ fn device_info(gpu: &Gpu) -> uapi::DeviceInfo {
         num_shader_arrays_per_engine: gpu.config.traits.arrays_per_engine,
         gpu_counter_freq: gpu.counter_khz,
         max_engine_clock: u64::from(Gpu::SHADER_MHZ) * 1000,
-        cu_active_number: gpu.config.compute_units,
+        cu_active_number: gpu.compute_units,
         ids_flags: if gpu.config.apu { uapi::AMDGPU_IDS_FLAGS_FUSION } else { 0 },
         ..Default::default()
     }

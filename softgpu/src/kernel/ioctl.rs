@@ -12,6 +12,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 use super::{Caller, File, Process, UserMemory};
 use crate::config::Linux;
 use crate::gpu::{APERTURE_BYTES, GPUVM, LDS_APERTURE, SCRATCH_APERTURE};
+use crate::model::Replay;
 use crate::report::violation;
 
 /// The number of `AMDKFD_IOC_SVM`.
@@ -181,14 +182,18 @@ impl Process {
         Ok(())
     }
 
-    /// No simulated chip can replay a faulting access.
+    /// The mode holds for all the process's GPUs. Nothing is ever replayed, as no fault can be repaired.
     fn set_xnack_mode(&self, request: &mut uapi::SetXnackMode) -> Result<(), Errno> {
+        let mut state = self.state.lock();
+        let all = |allowed: &[Replay]| {
+            !self.vms.is_empty() && self.vms.iter().all(|vm| allowed.contains(&vm.gpu.config.traits.replay))
+        };
         match request.xnack_enabled {
             _ if self.platform.config.no_svm => return Err(Errno::PERM),
-            ..0 => request.xnack_enabled = 0,
-            _ if !self.state.lock().queues.is_empty() => return Err(Errno::BUSY),
-            0 => {}
-            _ => return Err(Errno::PERM),
+            ..=-1 => request.xnack_enabled = state.xnack.unwrap_or(all(&[Replay::ByDefault])).into(),
+            _ if !state.queues.is_empty() => return Err(Errno::BUSY),
+            1.. if !all(&[Replay::ByDefault, Replay::OnRequest]) => return Err(Errno::PERM),
+            mode => state.xnack = Some(mode != 0),
         }
         Ok(())
     }

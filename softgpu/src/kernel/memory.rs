@@ -72,7 +72,7 @@ impl Process {
             let take = |used: u64| Some(used + len).filter(|&total| total <= limit);
             used.try_update(Relaxed, Relaxed, take).map_err(|_| Errno::NOMEM)?;
         }
-        let buffer = Arc::new(Buffer::new(request.va_addr, len, flags, gpu.id, backing));
+        let buffer = Arc::new(Buffer::new(request.va_addr, len, flags, gpu, backing));
         if buffer.has(uapi::VRAM) {
             buffer.poison(if self.platform.chaos.is_on() { 16 << 20 } else { 256 << 10 });
         }

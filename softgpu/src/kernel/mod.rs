@@ -82,6 +82,8 @@ struct State {
     /// By handle.
     allocations: BTreeMap<u64, memory::Allocation>,
     event_page_handle: Option<u64>,
+    /// Whether faulting accesses are to be replayed, once the process has said.
+    xnack: Option<bool>,
     /// By queue id.
     queues: BTreeMap<u32, queues::UserQueue>,
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use gfx_chip::Generation;
 use kfd::Errno;
 use kfd::uapi::{self, CreateQueue, DOORBELL_SLICE_SIZE, PAGE_SIZE, SaveAreaHeader};
 
@@ -75,10 +76,6 @@ impl Process {
         };
         let mut state = self.state.lock();
         let vm = self.acquired_vm(&state, request.gpu_id, Errno::SRCH)?;
-        if vm.gpu.config.is_placeholder() {
-            vm.flag(violation!(NotEmulated, "queues on {}", vm.gpu.config.chip));
-            return Err(Errno::NODEV);
-        }
         if request.queue_type == uapi::QUEUE_TYPE_SDMA_BY_ENG_ID
             && request.sdma_engine_id >= vm.gpu.config.model.sdma_engines
         {
@@ -105,7 +102,7 @@ impl Process {
             0,
             Aperture::Doorbells.size(),
             uapi::DOORBELL,
-            vm.gpu.id,
+            &vm.gpu,
             self.view(Aperture::Doorbells, &vm.gpu)?,
         );
 
@@ -131,6 +128,12 @@ impl Process {
         let [write_pointer, read_pointer, ring, compute @ ..] = buffers else { return Err(Halt::Stopped) };
         require!(request.queue_type != uapi::QUEUE_TYPE_COMPUTE, NotEmulated, "PM4 queues");
         require!(
+            !compute.is_empty() || vm.gpu.config.traits.has_user_sdma,
+            SdmaUnsupported,
+            "{} runs no SDMA queue of a program's",
+            vm.gpu.config.chip
+        );
+        require!(
             write_pointer.has(uapi::GTT),
             WritePointerNotGtt,
             "the write pointer at {:#x} has the flags {:#x}",
@@ -150,9 +153,9 @@ impl Process {
                 MemoryPolicyUnset,
                 "no SET_MEMORY_POLICY precedes the first compute queue"
             );
-            let in_vram = end_of_pipe.first().is_some_and(|buffer| buffer.has(uapi::VRAM));
+            let is_needed = vm.gpu.config.traits.needs_end_of_pipe;
             require!(
-                in_vram,
+                end_of_pipe.first().map_or(!is_needed, |buffer| buffer.has(uapi::VRAM)),
                 EndOfPipeBuffer,
                 "the address {:#x} is not in VRAM",
                 request.eop_buffer_address
@@ -161,10 +164,10 @@ impl Process {
                 vm.find(buffer.address, Access::Execute)?;
                 vm.find(buffer.address, Access::Write)?;
             }
-            aql = Some((
-                gpu::check_new_aql_queue(vm, request)?,
-                self.save_area_header(vm, request, save_area)?,
-            ));
+            let description = gpu::check_new_aql_queue(vm, request)?;
+            let header = |xcc| self.save_area_header(vm, request, save_area, xcc);
+            aql = Some((description, header(0)?));
+            (1..vm.gpu.xccs).try_for_each(|xcc| header(xcc).map(drop))?;
         }
         Ok(self.platform.config.record.then(|| {
             let queues = &mut self.platform.log.record.lock().queues;
@@ -185,15 +188,15 @@ impl Process {
         vm: &Vm,
         request: &CreateQueue,
         area: &Buffer,
+        xcc: u32,
     ) -> Result<SaveAreaHeader, Violation> {
         let unreachable =
             |what, address| violation!(SaveAreaHeader, "the CPU cannot reach the {what} at {address:#x}");
-        let header: SaveAreaHeader =
-            self.memory.get(area.address).map_err(|_| unreachable("header", area.address))?;
-        let (debug, expected) = (
-            (header.debug_offset, header.debug_size),
-            (request.ctx_save_restore_size, vm.gpu.save_area.debug),
-        );
+        let (size, xccs) = (u64::from(request.ctx_save_restore_size), vm.gpu.xccs);
+        let address = area.address + u64::from(xcc) * size;
+        let header: SaveAreaHeader = self.memory.get(address).map_err(|_| unreachable("header", address))?;
+        let debug = (u64::from(header.debug_offset), header.debug_size);
+        let expected = (u64::from(xccs - xcc) * size, vm.gpu.save_area.debug * xccs);
         require!(
             debug == expected,
             SaveAreaHeader,
@@ -234,8 +237,19 @@ impl Process {
         }
         let mask =
             self.memory.get_array::<u32>(request.cu_mask_ptr, request.num_cu_mask.min(MAX_BITS) / 32)?;
-        self.state.lock().queues.get(&request.queue_id).ok_or(Errno::FAULT)?;
-        if mask.iter().all(|word| (word ^ word >> 1) & EVEN_BITS == 0) { Ok(()) } else { Err(Errno::INVAL) }
+        let state = self.state.lock();
+        let vm = &state.queues.get(&request.queue_id).ok_or(Errno::FAULT)?.engine.queue.vm;
+        let (gpu, splits_a_pair) = (&vm.gpu, mask.iter().any(|word| (word ^ word >> 1) & EVEN_BITS != 0));
+        if splits_a_pair && gpu.config.chip.generation != Generation::Gfx9 {
+            return Err(Errno::INVAL);
+        }
+        // The bits are dealt to the XCCs in turn (`mqd_symmetrically_map_cu_mask`), and so are work-groups.
+        let is_set = |bit: u32| mask.get(bit as usize / 32).is_some_and(|word| word >> (bit % 32) & 1 != 0);
+        let is_empty = |xcc: &u32| !(*xcc..gpu.compute_units).step_by(gpu.xccs as usize).any(is_set);
+        if let Some(xcc) = (0..gpu.xccs).find(is_empty) {
+            vm.flag(violation!(CuMaskEmpty, "the mask {mask:x?} leaves XCC {xcc} no compute unit"));
+        }
+        Ok(())
     }
 
     pub(super) fn destroy_queue(&self, id: u32) -> Result<(), Errno> {
@@ -280,7 +294,8 @@ fn whole_buffers(
         area.context,
         area.control_stack
     );
-    let total = (u64::from(context) + u64::from(area.debug)).next_multiple_of(PAGE);
+    let total =
+        ((u64::from(context) + u64::from(area.debug)) * u64::from(vm.gpu.xccs)).next_multiple_of(PAGE);
     buffers.push(whole(vm, "save area", request.ctx_save_restore_address, total)?);
     if request.eop_buffer_address != 0 {
         let size = request.eop_buffer_size;

@@ -180,10 +180,16 @@ const CACHES: [(u64, u64); 2] = [(1, 32), (2, 2048)];
 fn gpu_properties(config: &Config, gpu: &Gpu) -> Properties {
     let (chip, model, traits) = (gpu.config.chip, gpu.config.model, gpu.config.traits);
     let arrays = gpu.shader_engines * traits.arrays_per_engine;
-    let debugging = CAP_TRAP_DEBUG_SUPPORT | uapi::CAP_TRAP_DEBUG_FIRMWARE_SUPPORTED;
+    let has_debugging = config.linux > Linux::V6_1;
+    let capability = [
+        (true, CAP_DOORBELL_TYPE_2),
+        (has_debugging, CAP_TRAP_DEBUG_SUPPORT),
+        (has_debugging && traits.reports_exceptions, uapi::CAP_TRAP_DEBUG_FIRMWARE_SUPPORTED),
+        (chip.supports_sramecc, uapi::CAP_SRAM_EDCSUPPORTED),
+    ];
     let mut counts = vec![
         ("cpu_cores_count", 0),
-        ("simd_count", gpu.config.compute_units * traits.simds_per_cu),
+        ("simd_count", gpu.compute_units * traits.simds_per_cu),
         ("mem_banks_count", 1),
         ("caches_count", CACHES.len() as u32),
         ("io_links_count", 1),
@@ -197,10 +203,10 @@ fn gpu_properties(config: &Config, gpu: &Gpu) -> Properties {
         ("wave_front_size", chip.default_wave_size),
         ("array_count", arrays),
         ("simd_arrays_per_engine", traits.arrays_per_engine),
-        ("cu_per_simd_array", gpu.config.compute_units.div_ceil(arrays)),
+        ("cu_per_simd_array", gpu.compute_units.div_ceil(arrays)),
         ("simd_per_cu", traits.simds_per_cu),
         ("max_slots_scratch_cu", traits.scratch_slots_per_cu),
-        ("gfx_target_version", chip.version),
+        ("gfx_target_version", gpu.config.target_version),
         ("vendor_id", AMD as u32),
         ("device_id", model.device_id),
         ("location_id", bus(gpu) << 8),
@@ -209,17 +215,17 @@ fn gpu_properties(config: &Config, gpu: &Gpu) -> Properties {
         ("hive_id", 0),
         ("num_sdma_engines", model.sdma_engines),
         ("num_sdma_xgmi_engines", 0),
-        ("num_sdma_queues_per_engine", traits.sdma_queues.0 - traits.sdma_queues.1),
+        ("num_sdma_queues_per_engine", traits.sdma_queues),
         ("num_cp_queues", 8),
         ("max_engine_clk_fcompute", Gpu::SHADER_MHZ),
         ("local_mem_size", 0),
-        ("fw_version", 2280),
-        ("capability", CAP_DOORBELL_TYPE_2 | if config.linux == Linux::V6_1 { 0 } else { debugging }),
+        ("fw_version", traits.firmware),
+        ("capability", capability.into_iter().filter_map(|(has, bit)| has.then_some(bit)).sum()),
         ("sdma_fw_version", 21),
         ("max_engine_clk_ccompute", 3000),
     ];
-    if config.linux >= Linux::V6_12 {
-        counts.extend([("debug_prop", 0), ("num_xcc", 1)]);
+    if config.linux >= Linux::V6_12 || gpu.xccs > 1 {
+        counts.extend([("debug_prop", 0), ("num_xcc", gpu.xccs)]);
     }
     if config.linux >= Linux::V6_12Late {
         let area = gpu.demanded_save_area;

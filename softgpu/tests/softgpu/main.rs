@@ -4,6 +4,7 @@ mod caches;
 mod calls;
 mod events;
 mod failures;
+mod generations;
 mod profiles;
 mod raw;
 mod rig;

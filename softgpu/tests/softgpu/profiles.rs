@@ -10,7 +10,7 @@ use crate::rig::{Rig, machine};
 #[test]
 fn bad_configurations_are_explained() {
     for (text, message) in [
-        ("", "there is no software GPU ``; those that run kernels are gfx1100, gfx1101"),
+        ("", "there is no software GPU ``; the chips are gfx900, gfx902"),
         ("gfx1100,gfx9000", "there is no software GPU `gfx9000`"),
         ("gfx1100+turbo", "no option `turbo`"),
         ("gfx1100+apu=1", "no option `apu=1`"),

@@ -83,7 +83,12 @@ pub fn header(packet_type: u8) -> Header {
 impl Raw {
     /// A small gfx1100 with these options, acquired.
     pub fn new(options: &str) -> Self {
-        let raw = Self::unacquired(machine(&format!("gfx1100+cus=2{options}")), 0);
+        Self::on(&format!("gfx1100+cus=2{options}"))
+    }
+
+    /// A machine's first GPU, acquired.
+    pub fn on(config: &str) -> Self {
+        let raw = Self::unacquired(machine(config), 0);
         raw.acquire().unwrap();
         raw
     }

@@ -96,8 +96,12 @@ impl Rig {
 
     /// The kernel called `k`, in host memory, as one work-item with these arguments. Hidden ones are zero.
     pub fn load(&self, code: &DeviceCode, arguments: &[u64]) -> Dispatch {
+        self.load_for(self.gpu.chip().name, code, arguments)
+    }
+
+    pub fn load_for(&self, target: &str, code: &DeviceCode, arguments: &[u64]) -> Dispatch {
         let mut memory = self.host(&[0_u8; IMAGE_BYTES]);
-        let (image, kernel) = image(code, self.gpu.chip().name, memory.address());
+        let (image, kernel) = image(code, target, memory.address());
         memory.write(0, &image);
         Dispatch {
             descriptor: leak(memory).address() + kernel.descriptor_offset,

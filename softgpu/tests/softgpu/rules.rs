@@ -7,7 +7,7 @@ use kfd::{MapFlags, uapi};
 use softgpu::{Rule, ShaderRule};
 
 use crate::raw::samples::*;
-use crate::raw::{CACHED, HOST, Memory, PAGE, Queue, READ_WRITE, Raw, SAVE_AREA, SLOTS, VRAM};
+use crate::raw::{CACHED, HOST, Memory, PAGE, Queue, READ_WRITE, Raw, SAVE_AREA, SLOTS, VRAM, address_of};
 use crate::rig::{eventually, machine};
 
 #[track_caller]
@@ -27,10 +27,11 @@ fn expect(raw: Raw, name: &str, act: impl FnOnce(Raw)) {
 }
 
 macro_rules! cases {
-    ($($test:ident: $name:literal $(on $options:literal)? => $act:expr;)*) => {
+    ($($test:ident: $name:literal $(on $options:literal)? $(with $gpu:literal)? => $act:expr;)*) => {
         $(#[test]
         fn $test() {
-            expect(Raw::new(concat!("" $(, $options)?)), $name, |raw| _ = ($act as fn(Raw) -> _)(raw));
+            let gpu = [$($gpu,)? concat!("gfx1100+cus=2" $(, $options)?)][0];
+            expect(Raw::on(gpu), $name, |raw| _ = ($act as fn(Raw) -> _)(raw));
         })*
 
         const TESTED: &[&str] = &["memory-policy-unset", "save-area-too-small", $($name),*];
@@ -83,6 +84,10 @@ cases! {
     blank_save_area: "save-area-header" => |raw| raw.aql().with(|plan| plan.save_area.unwrap().put(0, &[0_u8; 40])).create();
     save_area_in_vram: "save-area-header" => |raw| {
         raw.aql().with(|plan| plan.request.ctx_save_restore_address = raw.memory(0xec000, VRAM).address).create()
+    };
+    mask_of_one_unit: "cu-mask-empty" with "gfx942" => |raw| {
+        let queue_id = raw.sdma().create().plan.request.queue_id;
+        raw.call(uapi::SetCuMask { queue_id, num_cu_mask: 32, cu_mask_ptr: address_of(&mut 1) })
     };
 
     count_for_highest_id: "queue-description" => |raw| raw.aql().with(|plan| plan.description.max_cu_id = 2).create();
@@ -168,6 +173,10 @@ cases! {
     sdma_pointer_in_dwords: "sdma-malformed" => |raw| raw.sdma().create().submit(&[&fence(raw.host(&0).address, 1)[..1]]);
     sdma_count_overflows: "sdma-malformed" => |raw| raw.sdma().create().submit(&[&copy(0, 0, (1 << 30) + 1)]);
     sdma_fence_misaligned: "sdma-malformed" => |raw| raw.sdma().create().submit(&[&fence(raw.host(&0).address + 2, 1)]);
+    sdma_count_overflows_on_vega: "sdma-malformed" with "gfx906" => |raw| raw.sdma().create().submit(&[&copy(0, 0, (1 << 22) + 1)]);
+    sdma_cache_request_on_vega: "sdma-malformed" with "gfx906" => |raw| raw.sdma().create().submit(&[&ACQUIRE]);
+    sdma_without_padding: "sdma-submission-short" with "gfx900" => |raw| raw.sdma().create().submit(&[&[0; 63]]);
+    sdma_on_gfx1013: "sdma-unsupported" with "gfx1013" => |raw| raw.sdma().create();
     sdma_packet_wraps: "sdma-packet-wraps" => |raw| {
         let queue = raw.sdma().create();
         queue.submit(&[&[0; PAGE as usize / 4 - 2]]);
@@ -196,19 +205,10 @@ fn a_queue_without_a_memory_policy() {
     expect(raw, "memory-policy-unset", |raw| _ = raw.aql().create());
 }
 
-#[test]
-fn a_queue_on_a_chip_that_is_only_listed() {
-    let raw = Raw::unacquired(machine("gfx1036+apu"), 0);
-    raw.acquire().unwrap();
-    expect(raw, "not-emulated", |raw| assert!(raw.sdma().try_create().is_err()));
-}
-
 /// The first Linux 6.12 demands a save area that is too small for gfx1151.
 #[test]
 fn preemption_into_an_understated_save_area() {
-    let raw = Raw::unacquired(machine("gfx1151+cus=2+linux=6.12+hostile"), 0);
-    raw.acquire().unwrap();
-    expect(raw, "save-area-too-small", |raw| {
+    expect(Raw::on("gfx1151+cus=2+linux=6.12+hostile"), "save-area-too-small", |raw| {
         let queue = raw.aql_with(HOST, HOST, (0x1000, 0xab000, 0x800)).create();
         eventually(|| {
             let signal = queue.start(barrier());

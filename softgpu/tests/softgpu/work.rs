@@ -7,13 +7,14 @@ use testkit::DeviceCode;
 use crate::raw::{Raw, samples};
 use crate::rig::{Rig, deadline, eventually, read, settle};
 
-const PROFILES: [&str; 7] = [
+const PROFILES: [&str; 8] = [
     "gfx1100",
     "gfx1100+linux=6.1",
-    "gfx1101+linux=6.12+large-bar",
-    "gfx1102+linux=6.12-late+no-atomics+cpus=12",
-    "gfx1103+carve-out+strict-caches",
+    "gfx1010+linux=6.12+large-bar",
+    "gfx1201+linux=6.12-late+no-atomics+cpus=12",
+    "gfx90c+carve-out+strict-caches",
     "gfx1151+hostile=1",
+    "gfx942+hostile=3",
     "gfx1100+hostile=2+linux=6.1+cus=10",
 ];
 
@@ -110,8 +111,16 @@ fn the_drivers_scratch_serves_every_thread() {
             Dispatch { grid: [6400, 1, 1], group: [64, 1, 1], ..rig.load(&code, &[out.address()]) };
         rig.run(&mut queue, Packet::barrier([None; 5])).unwrap();
         // SAFETY: the only packet so far is complete.
-        unsafe { queue.set_scratch(Scratch::new(rig.gpu, u64::from(dispatch.private_bytes) * 32).unwrap()) }
-            .unwrap();
+        unsafe {
+            queue.set_scratch(
+                Scratch::new(
+                    rig.gpu,
+                    u64::from(dispatch.private_bytes) * u64::from(rig.gpu.chip().default_wave_size),
+                )
+                .unwrap(),
+            )
+        }
+        .unwrap();
         rig.run(&mut queue, Packet::dispatch(&dispatch)).unwrap();
         assert!(read::<u32>(&out, 0, 6400).into_iter().eq((0..6400).map(|id| id + id % 100)), "{profile}");
         rig.assert_clean();

@@ -44,7 +44,7 @@ fn a_handler_sees_the_trap_and_can_resume_the_wave() {
 
 #[test]
 fn the_drivers_handler_reports_each_cause_and_halts() {
-    let handler = include_bytes!("../../../../hsa-queue/device/trap_gfx11.bin");
+    let handler = include_bytes!("../../../../hsa-queue/device/trap_gfx1100.bin");
     // The kernel's EC_QUEUE_WAVE_* codes.
     for (source, code) in [("s_trap 1", 2), ("s_code_end", 4), (OUTSIDE_APERTURES, 6)] {
         let mut program = with_handler(source, handler);
