@@ -16,7 +16,7 @@ use crate::includes::{self, Snapshot};
 use crate::job::{Job, front_end};
 use crate::library::{self, Library};
 use crate::mentions::Mentions;
-use crate::options::{CompileOptions, LinkOptions, WAVE64};
+use crate::options::{CompileOptions, LinkOptions, UNSAFE_MATH, WAVE64};
 use crate::toolchain::Toolchain;
 use crate::unit::{self, Outcome, Unit, is_of_ockl};
 
@@ -31,6 +31,9 @@ const CODE_ARGUMENTS: &[&str] = &[
     "-mllvm",
     "-amdgpu-codegenprepare-mul24=0",
 ];
+
+/// LLVM 22 would make `sqrt(x)` of `pow(x, 0.5)` and `rootn(x, 2)`, which differ at -0 and -∞.
+const EXACT_CALLS: &[&str] = &["-mllvm", "-amdgpu-simplify-libcall=0"];
 
 /// Changes when this crate would build anything differently, even within one version.
 static RECIPE: LazyLock<Digest> = LazyLock::new(|| {
@@ -178,12 +181,17 @@ impl Compiler for Clang {
 
 /// Makes a code object of the program that `compile` gives to clang.
 fn code_object(job: &Job, options: &CompileOptions, compile: impl Fn(&mut Command) -> Outcome) -> Outcome {
-    let (mut object, mut snapshot) = compile(job.clang().args(CODE_ARGUMENTS))?;
+    let clang = || {
+        let mut clang = job.clang();
+        clang.args(CODE_ARGUMENTS).args(if options.has_any(UNSAFE_MATH) { &[][..] } else { EXACT_CALLS });
+        clang
+    };
+    let (mut object, mut snapshot) = compile(&mut clang())?;
     if half_product::may_be_in(&object.binary) {
         let ir;
-        (ir, snapshot) = compile(job.clang().args(CODE_ARGUMENTS).args(["-S", "-emit-llvm"]))?;
-        let mut clang = job.clang();
-        clang.args(CODE_ARGUMENTS).args(library::UNOPTIMISED).args(options.has(WAVE64).then_some(WAVE64));
+        (ir, snapshot) = compile(clang().args(["-S", "-emit-llvm"]))?;
+        let mut clang = clang();
+        clang.args(library::UNOPTIMISED).args(options.has(WAVE64).then_some(WAVE64));
         let ir = half_product::hide_operands(&String::from_utf8_lossy(&ir.binary));
         object.binary = job.run(clang.args(["-xir", "-O3", "-"]), ir.as_bytes())?.binary;
     }

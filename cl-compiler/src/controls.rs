@@ -2,12 +2,12 @@
 
 use gfx_chip::Chip;
 
-use crate::options::CompileOptions;
+use crate::options::{CompileOptions, UNSAFE_MATH};
 
 /// Each control's macro in `controls.cl`, and the options that turn it on.
 const SWITCHES: &[(&str, &[&str])] = &[
     ("FINITE_ONLY", &["-cl-finite-math-only", "-cl-fast-relaxed-math"]),
-    ("UNSAFE_MATH", &["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"]),
+    ("UNSAFE_MATH", UNSAFE_MATH),
     ("FLUSH_TO_ZERO", &["-cl-denorms-are-zero"]),
     ("ROUNDED_SQRT", &["-cl-fp32-correctly-rounded-divide-sqrt"]),
     ("DEBUG_INFO", &["-g"]),
@@ -15,9 +15,7 @@ const SWITCHES: &[(&str, &[&str])] = &[
 
 /// Clang's options that define them.
 pub(crate) fn definitions(target: &str, options: &CompileOptions) -> impl Iterator<Item = String> {
-    let switch = |(name, causes): &(&str, &[&str])| {
-        format!("-D{name}={}", u8::from(causes.iter().any(|cause| options.has(cause))))
-    };
+    let switch = |(name, causes): &(&str, &[&str])| format!("-D{name}={}", u8::from(options.has_any(causes)));
     SWITCHES.iter().map(switch).chain([format!("-DISA_VERSION={}", isa_version(target))])
 }
 

@@ -28,8 +28,9 @@ const PART_ARGUMENTS: &[&str] = &[
 pub(crate) const UNOPTIMISED: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
 /// Changes when the device library does.
-pub(crate) static IDENTITY: LazyLock<Digest> =
-    LazyLock::new(|| digest(&ockl::PARTS.iter().map(|part| (part.text, part.names)).collect::<Vec<_>>()));
+pub(crate) static IDENTITY: LazyLock<Digest> = LazyLock::new(|| {
+    digest(&ockl::PARTS.iter().map(|part| (part.text, part.language, part.names)).collect::<Vec<_>>())
+});
 
 /// Makes each part of the library when a program first needs it.
 #[derive(Debug, Default)]
@@ -87,9 +88,7 @@ impl Library {
         let mut arguments: Vec<_> = [part.language, PART_ARGUMENTS].concat();
         arguments.extend(options.has(WAVE64).then_some(WAVE64));
         // Code that works across lanes is right only once it is inlined and in registers.
-        if !options.has("-O0") {
-            arguments.extend(UNOPTIMISED);
-        }
+        arguments.extend(if options.has("-O0") { &["-fno-inline-functions"][..] } else { &UNOPTIMISED });
         let mut arguments: Vec<_> = arguments.into_iter().map(String::from).collect();
         if part.role == Role::Controls {
             arguments.extend(controls::definitions(job.target, options));

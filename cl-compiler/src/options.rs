@@ -23,6 +23,9 @@ const FOR_ARITHMETIC: &[&str] = &[
     "-cl-fast-relaxed-math",
 ];
 
+/// Each allows results beyond OpenCL's error limits.
+pub(crate) const UNSAFE_MATH: &[&str] = &["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"];
+
 /// Ours: waves of 64 lanes on chips that default to 32. Modules that differ in it could not be linked.
 pub(crate) const WAVE64: &str = "-mwavefrontsize64";
 
@@ -79,6 +82,10 @@ impl CompileOptions {
 
     pub fn has(&self, option: &str) -> bool {
         self.arguments.iter().any(|word| word == option)
+    }
+
+    pub fn has_any(&self, options: &[&str]) -> bool {
+        options.iter().any(|option| self.has(option))
     }
 
     /// The text of the `-D` options, and then `source`.

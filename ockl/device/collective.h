@@ -67,7 +67,7 @@ FLOATS(COMBINE_FLOATS)
 
 #define JOIN_ROW_STARTS(T)                                                                            \
     T own = WAVE == 32 ? DPP(x, (T)0, FROM_ROW_START) : x;                                            \
-    x = combine(op, own, FROM_OTHER_ROW(x, none, 0))
+    x = combine(op, own, FROM_OTHER_ROW(own, none, 0))
 
 #define JOIN_ROW_SCANS(T)                                                                             \
     T other_end = FROM_OTHER_ROW(x, (T)0, 15), carry = DPP_IN(ODD_ROWS, other_end, none, IN_PLACE);   \
@@ -75,6 +75,7 @@ FLOATS(COMBINE_FLOATS)
     x = inclusive ? whole : combine(op, exclusive, carry);                                            \
     if (WAVE == 32) return x;                                                                         \
     T lower_half = FROM_LANE(whole, 31);                                                              \
+    if (sizeof x == 8) return in_upper_half() ? combine(op, lower_half, x) : x;                       \
     return combine(op, DPP_IN(UPPER_ROWS, lower_half, none, IN_PLACE), x)
 
 #endif
@@ -85,7 +86,7 @@ FLOATS(COMBINE_FLOATS)
         JOIN_ROW_STARTS(T);                                                                           \
         if (WAVE == 32) return x;                                                                     \
         T upper_half = FROM_LANE(x, 32);                                                              \
-        return combine(op, FROM_LANE(x, 0), ballot(true) >> 32 ? upper_half : none);                  \
+        return combine(op, FROM_LANE(x, 0), ballot(true) >> 32 & 1 ? upper_half : none);              \
     }                                                                                                 \
     INLINE OVERLOAD T scan(Operation op, T x, T none, bool inclusive) {                               \
         ALONG_ROWS(ROW_UP);                                                                           \

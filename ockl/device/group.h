@@ -1,10 +1,6 @@
 // How a work-group is cut into waves: in the order of the local linear ids, so only the last can be short.
 
-INLINE uint items(uint x, uint y, uint z) {
-    // The bound lets the compiler multiply in 24 bits.
-    __builtin_assume(x <= 1024 && y <= 1024 && z <= 1024);
-    return x * y * z;
-}
+INLINE uint items(uint x, uint y, uint z) { return x * y * z; }
 
 INLINE uint group_items(void) { return items(get_local_size(0), get_local_size(1), get_local_size(2)); }
 

@@ -9,13 +9,22 @@ ZEROS(uchar, u8) ZEROS(ushort, u16) ZEROS(uint, u32) ZEROS(ulong, u64)
 uint __ockl_popcount_u32(uint x) { return __builtin_popcountg(x); }
 ulong __ockl_popcount_u64(ulong x) { return __builtin_popcountg(x); }
 
-#define ARITHMETIC(T, suffix, WIDE)                                                                   \
+#define SATURATING(T, suffix)                                                                         \
     T __ockl_add_sat_##suffix(T a, T b) { return __builtin_elementwise_add_sat(a, b); }               \
-    T __ockl_sub_sat_##suffix(T a, T b) { return __builtin_elementwise_sub_sat(a, b); }               \
-    T __ockl_mul_hi_##suffix(T a, T b) { return (WIDE)a * b >> 8 * sizeof a; }
+    T __ockl_sub_sat_##suffix(T a, T b) { return __builtin_elementwise_sub_sat(a, b); }
 
-ARITHMETIC(int, i32, long) ARITHMETIC(uint, u32, ulong)
-ARITHMETIC(long, i64, __int128_t) ARITHMETIC(ulong, u64, __uint128_t)
+SATURATING(int, i32) SATURATING(uint, u32) SATURATING(long, i64) SATURATING(ulong, u64)
+
+int __ockl_mul_hi_i32(int a, int b) { return (long)a * b >> 32; }
+uint __ockl_mul_hi_u32(uint a, uint b) { return (ulong)a * b >> 32; }
+ulong __ockl_mul_hi_u64(ulong a, ulong b) { return (__uint128_t)a * b >> 64; }
+
+// LLVM would extend both signs to 128 bits. Long multiplication with signed upper digits is shorter.
+long __ockl_mul_hi_i64(long a, long b) {
+    long middle = (a >> 32) * (uint)b + __ockl_mul_hi_u32(a, b);
+    long other = (b >> 32) * (uint)a + (uint)middle;
+    return (a >> 32) * (b >> 32) + (middle >> 32) + (other >> 32);
+}
 
 int __ockl_mul24_i32(int a, int b) { return (uint)(a << 8 >> 8) * (uint)(b << 8 >> 8); }
 uint __ockl_mul24_u32(uint a, uint b) { return (a & 0xffffff) * (b & 0xffffff); }

@@ -21,6 +21,7 @@ INLINE uint count_below(ulong lanes) {
 }
 
 INLINE uint lane(void) { return count_below(~0ul); }
+INLINE bool in_upper_half(void) { return __builtin_amdgcn_mbcnt_lo(1u << 31, 0); }
 
 // Lanes trade 32 bits at a time. Every type travels as two words, and LLVM drops a word that is not used.
 #define WORDS(T, U, ...)                                                                              \

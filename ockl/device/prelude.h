@@ -28,4 +28,4 @@
 #define CALL_X(i, name) name(x[i])
 #define CALL_XY(i, name) name(x[i], y[i])
 #define SPLIT_X(N, T, name) OVERLOAD T##N name(T##N x) { return (T##N)(EACH##N(CALL_X, name)); }
-#define SPLIT_XY(N, T, name) OVERLOAD T##N name(T##N x, T##N y) { return (T##N)(EACH##N(CALL_XY, name)); }
+#define SPLIT_XY(N, T, Y, name) OVERLOAD T##N name(T##N x, Y##N y) { return (T##N)(EACH##N(CALL_XY, name)); }

@@ -89,8 +89,9 @@ PURE size_t __ockl_get_num_groups(uint dim) { return dim < 3 ? group_count(dim) 
 PURE size_t __ockl_get_local_size(uint dim) { return dim < 3 ? own_group_size(dim) : 1; }
 PURE size_t __ockl_get_enqueued_local_size(uint dim) { return dim < 3 ? full_group_size(dim) : 1; }
 
-// Unused dimensions have size 1 and id 0, so one formula serves all three shapes.
+// Unused dimensions have size 1 and id 0, so one formula would serve all three shapes.
 PURE size_t __ockl_get_global_linear_id(void) {
+    if (dimensions() == 1) return index_in_grid(0);
     return ((ulong)index_in_grid(2) * grid_size(1) + index_in_grid(1)) * grid_size(0) + index_in_grid(0);
 }
 

@@ -60,9 +60,24 @@ macro_rules! part {
 
 const WORK_GROUP_FUNCTIONS: &str = "work_group_all work_group_any work_group_broadcast work_group_reduce_* work_group_scan_* work_group_reserve_*";
 
+/// The maths functions of one type for which libclc's are wrong, or much longer than they need be.
+const fn maths(language: &'static [&'static str]) -> Part {
+    let part = part!(
+        "maths/types.h" "maths/pair.h" "maths/polynomials.h" "maths/exponential.cl" "maths/power.cl"
+        "maths/circular.cl" "maths/special.cl" "maths/remainder.cl",
+        Whole,
+        "exp exp2 exp10 expm1 sinh cosh tanh log log2 log10 log1p pow powr pown rootn cbrt hypot sin cos tan
+         sincos asin acos atan atan2 erf erfc tgamma fmod remainder remquo fma"
+    );
+    Part { language, ..part }
+}
+
 /// The parts, in the order of linking. Each can call those behind it.
 pub const PARTS: &[Part] = &[
     part!("printf.cl", Late, "printf"),
+    maths(&["-xcl", "-cl-std=CL2.0", "-DBITS=16"]),
+    maths(&["-xcl", "-cl-std=CL2.0", "-DBITS=32"]),
+    maths(&["-xcl", "-cl-std=CL2.0", "-DBITS=64"]),
     part!("dot.cl", OverLibclc, "dot dot_*"),
     part!(
         "pipe.cl",

@@ -98,3 +98,23 @@ fn every_function_of_ockl_has_a_case() {
     assert_eq!(declared.len(), 144);
     assert_eq!(declared.difference(&names_in(&calls)).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn float_maths_keeps_its_error_limits() {
+    check(&cases::maths::all(cases::FLOAT), "");
+}
+
+#[test]
+fn double_maths_keeps_its_error_limits() {
+    check(&cases::maths::all(cases::DOUBLE), "");
+}
+
+#[test]
+fn half_maths_keeps_its_error_limits() {
+    check(&cases::maths::all(cases::HALF), "");
+}
+
+#[test]
+fn maths_needs_no_optimisation() {
+    check(&cases::maths::all(cases::FLOAT), "-cl-opt-disable");
+}

@@ -46,6 +46,29 @@ pub const FUNCTIONS: &[Function] = &[
     Function("fma(a, b, c)", f64::mul_add, [0.5, 0.5], WIDE),
 ];
 
+/// Relatives of the above, which the benchmark leaves out. `b` and `c` also serve as variables, and `T` is
+/// their type.
+const RELATIVES: &[Function] = &[
+    Function("powr(a, b)", powr, [4.0, 16.0], WIDE),
+    Function("pown(a, convert_int_sat(b))", |a, b, _| libm::pow(a, (b as i32).into()), [4.0, 16.0], WIDE),
+    Function("rootn(a, -2)", |a, _, _| (a + 0.0).sqrt().recip(), [4.0, 16.0], WIDE),
+    Function("pow(a, (T)0.5f)", |a, _, _| libm::pow(a, 0.5), [4.0, 16.0], WIDE),
+    Function("pow(a, (T)2)", |a, _, _| a * a, [4.0, 16.0], WIDE),
+    Function("rootn(a, 3)", |a, _, _| libm::cbrt(a), [4.0, 16.0], WIDE),
+    Function("sincos(a, &b)", |a, _, _| libm::sin(a), [2.0, 4.0], WIDE),
+    Function("(sincos(a, &b), b)", |a, _, _| libm::cos(a), [2.0, 4.0], WIDE),
+    Function("({ int n; remquo(a, b, &n); n % 8; })", quotient_bits, [0.0, 0.0], WIDE),
+    Function("fmod((T3)(0, 0, a), (T3)b).z", |a, b, _| libm::fmod(a, b), [0.0, 0.0], WIDE),
+];
+
+fn powr(a: f64, b: f64, _: f64) -> f64 {
+    if (b * a.ln()).is_nan() { f64::NAN } else { libm::pow(a.abs(), b) }
+}
+
+fn quotient_bits(a: f64, b: f64, _: f64) -> f64 {
+    (libm::remquo(a, b).1 % 8).into()
+}
+
 /// With the operands that libclc gets wrong.
 const EDGES: &[f64] =
     &[0.0, 0.5, 1.0, 2.0, 3.0, 9.5, 50.5, 100.0, 140.0, 200.5, 1e300, PI, f64::INFINITY, f64::NAN];
@@ -88,9 +111,18 @@ impl Function {
             let error = error(ty, ty.float(got), exact);
             if error <= limit { Ok(true) } else { Err(format!("{error:.2} ulp from {exact:e}")) }
         });
-        let operands = call.split(',').map(|_| (ty, each(draw))).collect();
+        let operands = call.split(',').take(3).map(|_| (ty, each(draw))).collect();
         let (reach, is_exact) = (Reach::Item, false);
-        Case { call: call.into(), result: ty, operands, reach, amd_has_it: true, is_exact, groups: 1, judge }
+        Case {
+            call: call.replace('T', ty.name),
+            result: ty,
+            operands,
+            reach,
+            amd_has_it: true,
+            is_exact,
+            groups: 1,
+            judge,
+        }
     }
 }
 
@@ -101,5 +133,5 @@ pub fn all(ty: Type) -> Vec<Case> {
         groups,
         ..function.case(ty, move |random| operand(ty, random)).only_ours()
     };
-    FUNCTIONS.iter().map(case).collect()
+    FUNCTIONS.iter().chain(RELATIVES).map(case).collect()
 }
