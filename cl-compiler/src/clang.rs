@@ -46,7 +46,7 @@ static RECIPE: LazyLock<Digest> = LazyLock::new(|| {
         include_str!("unit.rs"),
         ockl::HEADER,
     ];
-    digest(&(env!("CARGO_PKG_VERSION"), code, &*unit::LANGUAGE_ARGUMENTS, *library::IDENTITY))
+    digest(&(env!("CARGO_PKG_VERSION"), code, *library::IDENTITY))
 });
 
 /// The compiler that runs clang and lld. Making one touches no file.
@@ -101,7 +101,7 @@ impl Clang {
     ) -> Result<Built, BuildError> {
         let tools = Toolchain::find(&self.settings)?;
         let cache = Cache::open(&self.settings);
-        let key = digest(&(*RECIPE, tools.identity, target, inputs));
+        let key = digest(&(*RECIPE, tools.identity, target, unit::language_arguments(target), inputs));
         if let Some((binary, log, snapshot)) = cache.as_ref().and_then(|cache| cache.get(&key))
             && includes::is_current(&snapshot)
         {

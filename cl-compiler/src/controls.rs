@@ -19,9 +19,13 @@ pub(crate) fn definitions(target: &str, options: &CompileOptions) -> impl Iterat
     SWITCHES.iter().map(switch).chain([format!("-DISA_VERSION={}", isa_version(target))])
 }
 
-/// Major × 1000 + minor × 100 + step. A family has that of its first chip, and an unknown target has 0.
+/// Major × 1000 + minor × 100 + step. An unknown target has 0.
 fn isa_version(target: &str) -> u32 {
+    chip_of(target).map_or(0, |chip| chip.version / 10_000 * 1000 + chip.version % 10_000)
+}
+
+/// The chip of a target id, or the first of its family.
+pub(crate) fn chip_of(target: &str) -> Option<&'static Chip> {
     let name = target.split(':').next().unwrap_or_default();
-    let is_named = |chip: &&Chip| chip.name == name || chip.generic.is_some_and(|family| family.name == name);
-    Chip::ALL.iter().find(is_named).map_or(0, |chip| chip.version / 10_000 * 1000 + chip.version % 10_000)
+    Chip::ALL.iter().find(|chip| chip.name == name || chip.generic.is_some_and(|family| family.name == name))
 }

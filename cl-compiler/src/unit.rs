@@ -5,23 +5,33 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use cl_core::{BuildError, Built};
 use memchr::memmem;
 use serde_json::json;
 
+use crate::controls::chip_of;
 use crate::includes::{self, Snapshot};
 use crate::job::{Job, front_end};
 use crate::mentions::Mentions;
 use crate::options::CompileOptions;
 
 /// Tells clang what the device offers.
-pub(crate) static LANGUAGE_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let offered = ockl::EXTENSIONS.iter().chain(ockl::FEATURES);
-    let list: String = offered.map(|capability| format!(",+{}", capability.name)).collect();
-    ["-xcl", "-D__OPENCL_VERSION__=300", "-Xclang", &format!("-cl-ext=-all{list}")].map(String::from).into()
-});
+pub(crate) fn language_arguments(target: &str) -> Vec<String> {
+    let chip = chip_of(target);
+    let offered: Vec<_> = match chip {
+        Some(chip) => ockl::extensions(chip).chain(ockl::features(chip)).collect(),
+        None => [ockl::EXTENSIONS, ockl::FEATURES].concat(),
+    };
+    let list: String = offered.iter().map(|capability| format!(",+{}", capability.name)).collect();
+    let images = chip.is_some_and(|chip| chip.has_images).then_some("-D__IMAGE_SUPPORT__=1");
+    let extensions = format!("-cl-ext=-all{list}");
+    ["-xcl", "-D__OPENCL_VERSION__=300", "-Xclang", &extensions]
+        .into_iter()
+        .chain(images)
+        .map(String::from)
+        .collect()
+}
 
 /// A result, and if it may be kept, the files that it depends on.
 pub(crate) type Outcome = Result<(Built, Option<Snapshot>), BuildError>;
@@ -44,7 +54,7 @@ impl<'a> Unit<'a> {
         options: &'a CompileOptions,
     ) -> Result<Self, BuildError> {
         let mut arguments = embed_headers(job, headers)?;
-        arguments.extend(LANGUAGE_ARGUMENTS.iter().chain(&options.arguments).map(OsString::from));
+        arguments.extend(language_arguments(job.target).iter().chain(&options.arguments).map(OsString::from));
         arguments.push("-".into());
         let mentions = match Mentions::in_source(options.texts(source)) {
             Some(mentions) => mentions,

@@ -21,6 +21,8 @@ use crate::{Buffer, Kernel, LaunchProblem, View, ViewMut};
 /// | a `local` pointer | [`Local`] |
 /// | a `pipe` | `&mut pipe` |
 /// | a `queue_t` | `DeviceQueue` |
+/// | an image | `&image`, or `&mut image` if it may write there |
+/// | a sampler | `&sampler` |
 /// | a null or untracked pointer | [`RawPointer`] |
 pub trait Argument {
     #[doc(hidden)]
@@ -63,6 +65,18 @@ pub(crate) enum Form<'a> {
     Bytes(&'a [u8]),
     Pointer(ArgumentKind, u64, Option<(&'a Arc<Resource>, Access)>),
     Local(usize),
+    #[cfg(feature = "images")]
+    Described(Described<'a>),
+}
+
+/// An image or a sampler, which a kernel gets as the address of its descriptor.
+#[cfg(feature = "images")]
+#[derive(Clone, Copy)]
+pub(crate) struct Described<'a> {
+    pub kind: ArgumentKind,
+    pub descriptor: &'a Arc<Resource>,
+    pub texels: Option<&'a Arc<Resource>>,
+    pub access: Access,
 }
 
 impl<'a> Value<'a> {
@@ -73,12 +87,21 @@ impl<'a> Value<'a> {
             Form::Bytes(bytes) => (ArgumentKind::ByValue, bytes.len()),
             Form::Pointer(kind, ..) => (kind, size_of::<u64>()),
             Form::Local(_) => (ArgumentKind::DynamicSharedPointer, size_of::<u32>()),
+            #[cfg(feature = "images")]
+            Form::Described(described) => (described.kind, size_of::<u64>()),
         }
     }
 
     #[inline(always)]
     fn of_view<T>(view: View<'a, T>, access: Access) -> Self {
         Self(Form::Pointer(ArgumentKind::GlobalBuffer, view.address, Some((view.resource, access))))
+    }
+
+    #[cfg(feature = "images")]
+    #[inline(always)]
+    fn of_image(image: &'a crate::Image, access: Access) -> Self {
+        let (descriptor, texels) = (&image.descriptor, Some(View::from(&image.texels).resource));
+        Self(Form::Described(Described { kind: ArgumentKind::Image, descriptor, texels, access }))
     }
 }
 
@@ -107,6 +130,11 @@ impl Payload for [Value<'_>] {
             if let Form::Pointer(_, _, Some((resource, access))) = value.0 {
                 visit(resource, access);
             }
+            #[cfg(feature = "images")]
+            if let Form::Described(Described { descriptor, texels, access, .. }) = value.0 {
+                visit(descriptor, Access::Read);
+                texels.into_iter().for_each(|texels| visit(texels, access));
+            }
         }
     }
 
@@ -123,6 +151,8 @@ impl Payload for [Value<'_>] {
                 Form::Bytes(bytes) => put(bytes),
                 Form::Pointer(_, address, _) => put(&address.to_le_bytes()),
                 Form::Local(bytes) => put(&parameter.place_local(&mut local_end, bytes).to_le_bytes()),
+                #[cfg(feature = "images")]
+                Form::Described(described) => put(&described.descriptor.address.to_le_bytes()),
             }
         }
     }
@@ -149,6 +179,18 @@ arguments! {
     [T] &mut Buffer<T> => |buffer| Value::of_view(View::from(&**buffer), Access::Write);
     [T] View<'_, T> => |view| Value::of_view(*view, Access::Read);
     [T] ViewMut<'_, T> => |view| Value::of_view(view.0, Access::Write);
+}
+
+#[cfg(feature = "images")]
+arguments! {
+    [] &crate::Image => |image| Value::of_image(image, Access::Read);
+    [] &mut crate::Image => |image| Value::of_image(image, Access::Write);
+    [] &crate::Sampler => |sampler| Value(Form::Described(Described {
+        kind: ArgumentKind::Sampler,
+        descriptor: &sampler.descriptor,
+        texels: None,
+        access: Access::Read,
+    }));
 }
 
 impl Arguments for &[&dyn Argument] {

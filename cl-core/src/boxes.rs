@@ -57,7 +57,7 @@ impl Placement {
         false
     }
 
-    fn at(self, row: usize, slice: usize) -> Self {
+    pub(crate) fn at(self, row: usize, slice: usize) -> Self {
         Self { offset: self.offset + row * self.row_pitch + slice * self.slice_pitch, ..self }
     }
 

@@ -1,6 +1,6 @@
 //! The library's own kernels, which copy and fill. `device/transfer.cl` is their source.
 
-#[cfg(feature = "opencl")]
+#[cfg(feature = "images")]
 use crate::boxes::{Placement, Region};
 use crate::{Event, Grid, Kernel, Program, Queue, Result, View, ViewMut};
 
@@ -18,7 +18,7 @@ pub(crate) const MAX_PATTERN_BYTES: usize = 64 << 20;
 pub(crate) struct Builtins {
     copy: Kernel,
     fill: Kernel,
-    #[cfg(feature = "opencl")]
+    #[cfg(feature = "images")]
     copy_box: Kernel,
 }
 
@@ -34,7 +34,7 @@ impl Queue {
     }
 
     /// Copies between boxes that lie within their views, and do not overlap.
-    #[cfg(feature = "opencl")]
+    #[cfg(feature = "images")]
     pub(crate) fn copy_box(
         &self,
         to: ViewMut<u8>,
@@ -118,7 +118,7 @@ impl Queue {
             Ok(Builtins {
                 copy: program.kernel("copy")?,
                 fill: program.kernel("fill")?,
-                #[cfg(feature = "opencl")]
+                #[cfg(feature = "images")]
                 copy_box: program.kernel("copy_box")?,
             })
         })

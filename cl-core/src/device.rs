@@ -65,12 +65,14 @@ impl Device {
 
     /// Whether OpenCL C has this extension or optional feature here, such as `cl_khr_fp64` or `__opencl_c_pipes`.
     pub fn supports(self, name: &str) -> bool {
-        ockl::EXTENSIONS.iter().chain(ockl::FEATURES).any(|capability| capability.name == name)
+        ockl::extensions(self.chip())
+            .chain(ockl::features(self.chip()))
+            .any(|capability| capability.name == name)
     }
 
     /// Whether this version of OpenCL C is whole here.
     pub fn supports_language(self, major: u32, minor: u32) -> bool {
-        ockl::LANGUAGE_VERSIONS.contains(&[major, minor, 0])
+        ockl::language_versions(self.chip()).contains(&[major, minor, 0])
     }
 
     /// Makes a queue. The first four have a hardware queue each, and further ones share those.

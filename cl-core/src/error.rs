@@ -31,6 +31,10 @@ pub enum Error {
         /// How many there are.
         count: usize,
     },
+    /// There can be no such image or sampler, or the image has no such part.
+    #[cfg(feature = "images")]
+    #[error(transparent)]
+    Image(#[from] ockl::image::Error),
     /// The device does no more work for this process.
     #[error("the device is lost: {cause} (firmware {firmware:#x}, SDMA firmware {sdma_firmware:#x})")]
     DeviceLost {

@@ -26,7 +26,7 @@ extern crate std;
 
 mod arguments;
 mod backlog;
-#[cfg(feature = "opencl")]
+#[cfg(feature = "images")]
 mod boxes;
 mod buffer;
 mod builtin;
@@ -46,6 +46,8 @@ mod grid;
 mod heap;
 mod hidden;
 mod history;
+#[cfg(feature = "images")]
+mod image;
 mod kernel;
 mod launch;
 mod lazy;
@@ -72,8 +74,15 @@ pub use device_queue::DeviceQueue;
 pub use error::{Error, LaunchProblem, Result};
 pub use event::{Event, UserEvent};
 pub use grid::Grid;
+#[cfg(feature = "images")]
+pub use image::{Area, Image, Pitches, Sampler};
 pub use kernel::Kernel;
 pub use kfd::raw_now as now;
+#[cfg(feature = "images")]
+pub use ockl::image::{
+    Addressing, ChannelOrder, ChannelType, Color, Error as ImageError, Filter, Format, Sampling, Shape,
+    Spec as ImageSpec,
+};
 #[cfg(feature = "pipes")]
 pub use pipe::Pipe;
 pub use platform::Platform;

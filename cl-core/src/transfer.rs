@@ -160,7 +160,7 @@ impl Queue {
     }
 }
 
-fn same_size(destination_bytes: usize, source_bytes: usize) -> Result<()> {
+pub(crate) fn same_size(destination_bytes: usize, source_bytes: usize) -> Result<()> {
     if destination_bytes == source_bytes {
         Ok(())
     } else {

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use cl_core::opencl::Memory;
 use opencl_sys::*;
 
-use crate::abi::{Answer, In, Out, UserData};
+use crate::abi::{Answer, In, Out};
 use crate::context::Context;
 use crate::device_info::{BASE_ALIGNMENT, max_allocation};
-use crate::handle::{Handle, Held, Kind};
+use crate::handle::{Handle, Held, Kind, Object};
 use crate::pipe::Pipe;
-use crate::status::{Result, created, require, status};
+use crate::status::{Result, created, require};
 use crate::svm;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
@@ -22,11 +22,11 @@ const HOST_MEMORY: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | 
 pub struct Buffer {
     pub core: Arc<Memory>,
     pub context: Held<Context>,
-    flags: cl_mem_flags,
+    pub flags: cl_mem_flags,
     /// The address of the program's memory that it uses, or zero.
-    host_address: usize,
-    parent: Option<Held<Buffer>>,
-    properties: Vec<cl_mem_properties>,
+    pub host_address: usize,
+    pub parent: Option<Held<Buffer>>,
+    pub properties: Vec<cl_mem_properties>,
     pub pipe: Option<Pipe>,
 }
 
@@ -35,8 +35,39 @@ impl Kind for Buffer {
 }
 
 impl Buffer {
-    pub fn of_pipe(core: Arc<Memory>, context: Held<Context>, flags: cl_mem_flags, pipe: Pipe) -> Self {
-        Self { core, context, flags, host_address: 0, parent: None, properties: Vec::new(), pipe: Some(pipe) }
+    /// One with no parent, no properties and none of the program's memory.
+    pub fn plain(core: Arc<Memory>, context: &Object<Context>, flags: cl_mem_flags) -> Self {
+        Self {
+            core,
+            context: context.hold(),
+            flags,
+            host_address: 0,
+            parent: None,
+            properties: Vec::new(),
+            pipe: None,
+        }
+    }
+
+    pub fn parent_handle(&self) -> Handle<Buffer> {
+        self.parent.as_ref().map(|parent| parent.handle()).unwrap_or_default()
+    }
+
+    pub fn answer(&self, name: cl_mem_info) -> Result<Answer> {
+        Ok(match name {
+            CL_MEM_TYPE => Answer::uint(self.pipe.map_or(CL_MEM_OBJECT_BUFFER, |_| CL_MEM_OBJECT_PIPE)),
+            CL_MEM_FLAGS => Answer::ulong(self.flags),
+            CL_MEM_SIZE => Answer::size(self.core.size()),
+            CL_MEM_HOST_PTR => Answer::size(self.host_address),
+            CL_MEM_MAP_COUNT => Answer::uint(self.core.map_count() as u32),
+            CL_MEM_CONTEXT => self.context.handle().answer(),
+            CL_MEM_ASSOCIATED_MEMOBJECT => self.parent_handle().answer(),
+            CL_MEM_OFFSET => Answer::size(
+                self.parent.as_ref().map_or(0, |parent| self.core.offset() - parent.core.offset()),
+            ),
+            CL_MEM_USES_SVM_POINTER => Answer::bool(self.context.shared.find(self.host_address).is_some()),
+            CL_MEM_PROPERTIES => Answer::of(&self.properties[..]),
+            _ => return Err(CL_INVALID_VALUE),
+        })
     }
 
     /// `size` bytes from `offset`, which are some, and lie within the buffer.
@@ -54,13 +85,20 @@ impl Buffer {
     }
 }
 
-fn check_flags(flags: cl_mem_flags) -> Result {
+pub fn check_flags(flags: cl_mem_flags) -> Result {
     let is_known = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_MEMORY) == 0;
     let is_single = |group: cl_mem_flags| (flags & group).count_ones() <= 1;
     let is_consistent = is_single(KERNEL_ACCESS)
         && is_single(HOST_ACCESS)
         && (flags & CL_MEM_USE_HOST_PTR == 0 || is_single(HOST_MEMORY));
     require(is_known && is_consistent, CL_INVALID_VALUE)
+}
+
+pub fn check_host_pointer(flags: cl_mem_flags, host: Option<NonNull<u8>>) -> Result {
+    require(
+        host.is_some() == (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0),
+        CL_INVALID_HOST_PTR,
+    )
 }
 
 fn new(
@@ -77,10 +115,7 @@ fn new(
         size > 0 && context.devices.iter().any(|device| size <= max_allocation(device)),
         CL_INVALID_BUFFER_SIZE,
     )?;
-    require(
-        host.is_some() == (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0),
-        CL_INVALID_HOST_PTR,
-    )?;
+    check_host_pointer(flags, host)?;
 
     let (is_read_only, used) =
         (flags & CL_MEM_READ_ONLY != 0, host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0));
@@ -134,7 +169,7 @@ pub extern "C" fn create_with_properties(
 }
 
 /// A sub-buffer's flags: its own where it has some, which may only narrow its parent's, and else the parent's.
-fn inherit(parent: cl_mem_flags, own: cl_mem_flags) -> Result<cl_mem_flags> {
+pub fn inherit(parent: cl_mem_flags, own: cl_mem_flags) -> Result<cl_mem_flags> {
     check_flags(own)?;
     require(own & HOST_MEMORY == 0, CL_INVALID_VALUE)?;
     let narrow = |group: cl_mem_flags, widest: cl_mem_flags, narrowest: cl_mem_flags| match (
@@ -178,50 +213,5 @@ pub extern "C" fn create_part(
             properties: Vec::new(),
             pipe: None,
         }))
-    })
-}
-
-pub extern "C" fn info(
-    buffer: Handle<Buffer>,
-    name: cl_mem_info,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
-    status(|| {
-        let buffer = buffer.get()?;
-        match name {
-            CL_MEM_TYPE => Answer::uint(buffer.pipe.map_or(CL_MEM_OBJECT_BUFFER, |_| CL_MEM_OBJECT_PIPE)),
-            CL_MEM_FLAGS => Answer::ulong(buffer.flags),
-            CL_MEM_SIZE => Answer::size(buffer.core.size()),
-            CL_MEM_HOST_PTR => Answer::size(buffer.host_address),
-            CL_MEM_MAP_COUNT => Answer::uint(buffer.core.map_count() as u32),
-            CL_MEM_REFERENCE_COUNT => buffer.reference_count(),
-            CL_MEM_CONTEXT => buffer.context.handle().answer(),
-            CL_MEM_ASSOCIATED_MEMOBJECT => {
-                buffer.parent.as_ref().map(|parent| parent.handle()).unwrap_or_default().answer()
-            }
-            CL_MEM_OFFSET => Answer::size(
-                buffer.parent.as_ref().map_or(0, |parent| buffer.core.offset() - parent.core.offset()),
-            ),
-            CL_MEM_USES_SVM_POINTER => {
-                Answer::bool(buffer.context.shared.find(buffer.host_address).is_some())
-            }
-            CL_MEM_PROPERTIES => Answer::of(&buffer.properties[..]),
-            _ => return Err(CL_INVALID_VALUE),
-        }
-        .send(room, value, size)
-    })
-}
-
-pub extern "C" fn on_destruction(
-    handle: Handle<Buffer>,
-    callback: Option<extern "C" fn(Handle<Buffer>, UserData)>,
-    data: UserData,
-) -> cl_int {
-    status(|| {
-        let (buffer, callback) = (handle.get()?, callback.ok_or(CL_INVALID_VALUE)?);
-        buffer.core.on_drop(Box::new(move || callback(handle, data)));
-        Ok(())
     })
 }

@@ -1,6 +1,7 @@
 //! `clGetDeviceInfo`.
 
 use cl_core::{Compiler, PRINTF_BUFFER_BYTES};
+use gfx_chip::Chip;
 use ockl::Capability;
 use opencl_sys::*;
 
@@ -38,8 +39,10 @@ pub extern "C" fn info(
     size: Out<usize>,
 ) -> cl_int {
     status(|| {
+        let chip = device.get()?.core.gpu.chip();
         hardware(device.get()?, name)
-            .or_else(|_| language(name))
+            .or_else(|_| language(chip, name))
+            .or_else(|_| crate::image::limit(chip, name))
             .or_else(|_| optional(device.get()?, name))
             .or_else(|_| absent(name))?
             .send(room, value, size)
@@ -114,8 +117,10 @@ fn hardware(device: &Object<Device>, name: cl_device_info) -> Result<Answer> {
     })
 }
 
-fn language(name: cl_device_info) -> Result<Answer> {
-    let extensions = || [platform::EXTENSIONS, ockl::EXTENSIONS].concat();
+fn language(chip: &Chip, name: cl_device_info) -> Result<Answer> {
+    let from_buffer = ockl::image::has_free_pitch(chip).then_some(crate::image::FROM_BUFFER);
+    let extensions =
+        || [platform::EXTENSIONS, &Vec::from_iter(ockl::extensions(chip).chain(from_buffer))].concat();
     let if_has = |feature: &str, bit: u64| {
         if ockl::FEATURES.iter().any(|known| known.name == feature) { bit } else { 0 }
     };
@@ -130,14 +135,18 @@ fn language(name: cl_device_info) -> Result<Answer> {
     Ok(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::bool(COMPILER.is_available()),
         // This must name the latest version that the device has in full.
+        // The latest that has all of every earlier one, which 3.0 need not.
+        CL_DEVICE_OPENCL_C_VERSION if ockl::language_versions(chip).contains(&[2, 0, 0]) => {
+            Answer::text("OpenCL C 2.0 ")
+        }
         CL_DEVICE_OPENCL_C_VERSION => Answer::text("OpenCL C 1.2 "),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => names_with_versions(
-            &ockl::LANGUAGE_VERSIONS
+            &ockl::language_versions(chip)
                 .iter()
                 .map(|&version| Capability { name: "OpenCL C", version })
                 .collect::<Vec<_>>(),
         ),
-        CL_DEVICE_OPENCL_C_FEATURES => names_with_versions(ockl::FEATURES),
+        CL_DEVICE_OPENCL_C_FEATURES => names_with_versions(&Vec::from_iter(ockl::features(chip))),
         CL_DEVICE_EXTENSIONS => names(&extensions()),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => names_with_versions(&extensions()),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(atomics()),
@@ -201,16 +210,6 @@ fn optional(device: &Device, name: cl_device_info) -> Result<Answer> {
 /// The optional parts of OpenCL 3.0 that are not there.
 fn absent(name: cl_device_info) -> Result<Answer> {
     Ok(match name {
-        CL_DEVICE_IMAGE_SUPPORT => Answer::bool(false),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Answer::uint(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => names(&[]),
         CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => names_with_versions(&[]),
         _ => return Err(CL_INVALID_VALUE),

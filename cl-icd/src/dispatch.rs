@@ -6,7 +6,6 @@ use std::ops::Deref;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
-use crate::buffer::Buffer;
 use crate::context::Context;
 use crate::device::Device;
 use crate::event::Event;
@@ -14,10 +13,11 @@ use crate::handle::{release, retain};
 use crate::kernel::Kernel;
 use crate::program::Program;
 use crate::queue::Queue;
+use crate::sampler::Sampler;
 use crate::unsupported::{fail, refuse};
 use crate::{
-    buffer, context, device, device_info, device_queue, event, kernel, launch, pipe, platform, program,
-    queue, svm, transfer, unsupported,
+    buffer, context, device, device_info, device_queue, event, image, image_format, image_transfer, kernel,
+    launch, memory, pipe, platform, program, queue, sampler, svm, transfer, unsupported,
 };
 
 pub struct Table(pub cl_icd_dispatch);
@@ -59,6 +59,7 @@ entries! {
     of8(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2);
     of9(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2, I I2);
     of10(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2, I I2, J J2);
+    of11(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2, I I2, J J2, K K2);
     of12(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2, I I2, J J2, K K2, L L2);
     of13(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2, I I2, J J2, K K2, L L2, M M2);
     of14(A A2, B B2, C C2, D D2, E E2, F F2, G G2, H H2, I I2, J J2, K K2, L L2, M M2, N N2);
@@ -74,7 +75,6 @@ const fn ignoring<Entry>(entry: *const ()) -> Entry {
 const NO_QUEUE_FEATURE: *const () = refuse::<Queue, CL_INVALID_OPERATION> as _;
 const NO_PROGRAM_FEATURE: *const () = refuse::<Program, CL_INVALID_OPERATION> as _;
 const NO_SUCH_MEMORY: *const () = fail::<CL_INVALID_MEM_OBJECT> as _;
-const NO_SUCH_SAMPLER: *const () = fail::<CL_INVALID_SAMPLER> as _;
 const NO_EXTENSION: *const () = fail::<CL_INVALID_OPERATION> as _;
 
 pub static DISPATCH: Table = Table(cl_icd_dispatch {
@@ -117,10 +117,10 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clCreateBuffer: of5(buffer::create),
     clCreateBufferWithProperties: of6(buffer::create_with_properties),
     clCreateSubBuffer: of5(buffer::create_part),
-    clRetainMemObject: of1(retain::<Buffer>),
-    clReleaseMemObject: of1(release::<Buffer>),
-    clGetMemObjectInfo: of5(buffer::info),
-    clSetMemObjectDestructorCallback: of3(buffer::on_destruction),
+    clRetainMemObject: of1(memory::retain),
+    clReleaseMemObject: of1(memory::release),
+    clGetMemObjectInfo: of5(memory::info),
+    clSetMemObjectDestructorCallback: of3(memory::on_destruction),
 
     clEnqueueReadBuffer: of9(transfer::linear::<CL_COMMAND_READ_BUFFER>),
     clEnqueueWriteBuffer: of9(transfer::linear::<CL_COMMAND_WRITE_BUFFER>),
@@ -146,6 +146,26 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clEnqueueSVMMigrateMem: of8(svm::migrate),
     clSetKernelArgSVMPointer: of3(svm::set_argument),
     clSetKernelExecInfo: of4(svm::set_kernel_info),
+
+    clGetSupportedImageFormats: of6(image_format::supported),
+    clCreateImage: of6(image::create),
+    clCreateImage2D: of8(image::create_2d),
+    clCreateImage3D: of10(image::create_3d),
+    clCreateImageWithProperties: of7(image::create_with_properties),
+    clGetImageInfo: of5(image::info),
+    clEnqueueReadImage: of11(image_transfer::with_host::<CL_COMMAND_READ_IMAGE>),
+    clEnqueueWriteImage: of11(image_transfer::with_host::<CL_COMMAND_WRITE_IMAGE>),
+    clEnqueueCopyImage: of9(image_transfer::copy),
+    clEnqueueCopyImageToBuffer: of9(image_transfer::copy_to_buffer),
+    clEnqueueCopyBufferToImage: of9(image_transfer::copy_from_buffer),
+    clEnqueueFillImage: of8(image_transfer::fill),
+    clEnqueueMapImage: of12(image_transfer::map),
+
+    clCreateSampler: of5(sampler::create),
+    clCreateSamplerWithProperties: of3(sampler::create_with_properties),
+    clRetainSampler: of1(retain::<Sampler>),
+    clReleaseSampler: of1(release::<Sampler>),
+    clGetSamplerInfo: of5(sampler::info),
 
     clCreateProgramWithSource: of5(program::create_with_source),
     clCreateProgramWithBinary: of7(program::create_with_binary),
@@ -181,14 +201,6 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clCreateUserEvent: of2(event::create_user),
     clSetUserEventStatus: of2(event::set_user_status),
 
-    clGetSupportedImageFormats: of6(unsupported::image_formats),
-    clCreateImage: of6(unsupported::create_of_6),
-    clCreateImage2D: of8(unsupported::create_of_8),
-    clCreateImage3D: of10(unsupported::create_of_10),
-    clCreateImageWithProperties: of7(unsupported::create_of_7),
-    clEnqueueMapImage: of12(unsupported::map_image),
-    clCreateSampler: of5(unsupported::create_of_5),
-    clCreateSamplerWithProperties: of3(unsupported::create_of_3),
     clCreateProgramWithIL: of4(unsupported::create_of_4),
 
     // Programs that share with OpenGL call these even though the extension is not listed.
@@ -199,12 +211,6 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clCreateFromGLRenderbuffer: of4(unsupported::create_of_4),
     clCreateEventFromGLsyncKHR: of3(unsupported::create_of_3),
 
-    clEnqueueReadImage: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueWriteImage: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueCopyImage: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueCopyImageToBuffer: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueCopyBufferToImage: ignoring(NO_QUEUE_FEATURE),
-    clEnqueueFillImage: ignoring(NO_QUEUE_FEATURE),
     // OpenCL 1.1 removed this as unsafe with threads.
     clSetCommandQueueProperty: ignoring(NO_QUEUE_FEATURE),
     clEnqueueNativeKernel: ignoring(NO_QUEUE_FEATURE),
@@ -212,12 +218,8 @@ pub static DISPATCH: Table = Table(cl_icd_dispatch {
     clEnqueueReleaseGLObjects: ignoring(NO_QUEUE_FEATURE),
     clSetProgramReleaseCallback: ignoring(NO_PROGRAM_FEATURE),
     clSetProgramSpecializationConstant: ignoring(NO_PROGRAM_FEATURE),
-    clGetImageInfo: ignoring(NO_SUCH_MEMORY),
     clGetGLObjectInfo: ignoring(NO_SUCH_MEMORY),
     clGetGLTextureInfo: ignoring(NO_SUCH_MEMORY),
-    clRetainSampler: ignoring(NO_SUCH_SAMPLER),
-    clReleaseSampler: ignoring(NO_SUCH_SAMPLER),
-    clGetSamplerInfo: ignoring(NO_SUCH_SAMPLER),
     clGetGLContextInfoKHR: ignoring(NO_EXTENSION),
     clCreateSubDevicesEXT: ignoring(NO_EXTENSION),
     clRetainDeviceEXT: ignoring(NO_EXTENSION),

@@ -1,5 +1,6 @@
 //! The objects behind OpenCL's handles. A handle is an `Arc`, whose count is the reference count.
 
+use std::ffi::c_void;
 use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
@@ -14,8 +15,10 @@ use crate::status::{Result, status};
 
 /// A type of object.
 pub trait Kind: Send + Sync + 'static {
-    /// The error for a bad handle of this type. It also tells the types apart.
+    /// The error for a bad handle of this type.
     const INVALID: cl_int;
+    /// What tells the types apart.
+    const TAG: cl_int = Self::INVALID;
 
     /// Whether retaining and releasing do nothing.
     fn is_permanent(&self) -> bool {
@@ -33,7 +36,7 @@ pub struct Object<T> {
 #[repr(C)]
 struct Header {
     dispatch: &'static cl_icd_dispatch,
-    /// [`Kind::INVALID`], or zero once the object is gone.
+    /// [`Kind::TAG`], or zero once the object is gone.
     kind: AtomicI32,
 }
 
@@ -61,7 +64,7 @@ unsafe impl<T: Kind> Send for Handle<T> {}
 
 impl<T: Kind> Object<T> {
     pub fn new(value: T) -> Held<T> {
-        Arc::new(Self { header: Header { dispatch: &DISPATCH.0, kind: AtomicI32::new(T::INVALID) }, value })
+        Arc::new(Self { header: Header { dispatch: &DISPATCH.0, kind: AtomicI32::new(T::TAG) }, value })
     }
 
     /// The handle, with no reference of its own.
@@ -110,6 +113,11 @@ impl<T: Kind> Handle<T> {
         Self::from(Object::new(value))
     }
 
+    /// A handle that a struct of the program's holds.
+    pub fn of(pointer: *mut c_void) -> Self {
+        Self(pointer.cast())
+    }
+
     #[inline]
     pub fn is_null(self) -> bool {
         self.0.is_null()
@@ -123,7 +131,7 @@ impl<T: Kind> Handle<T> {
             let header = self.0.cast::<Header>();
             let is_ours =
                 !header.is_null() && ptr::eq(header.cast::<*const cl_icd_dispatch>().read(), &DISPATCH.0);
-            if is_ours && (*header).kind.load(Ordering::Relaxed) == T::INVALID {
+            if is_ours && (*header).kind.load(Ordering::Relaxed) == T::TAG {
                 Ok(&*self.0)
             } else {
                 Err(T::INVALID)

@@ -2,16 +2,19 @@
 
 use cl_core::Grid;
 use cl_core::opencl::DeviceQueues;
-use codeobj::ArgumentKind;
+use codeobj::{Access, ArgumentKind};
 use opencl_sys::*;
 
 use crate::abi::{In, Out};
 use crate::buffer::Buffer;
+use crate::context::Context;
 use crate::device_queue::{self, DeviceQueue};
 use crate::event::Event;
 use crate::handle::{Handle, Kind, Object};
+use crate::image::Image;
 use crate::kernel::Kernel;
 use crate::queue::{Events, Queue};
+use crate::sampler::Sampler;
 use crate::status::{Result, require, status};
 
 pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
@@ -50,9 +53,12 @@ pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usi
                 kernel.queue_bytes.lock().insert(index, queue.bytes);
                 core.set_address(index, queue.handle().address() as u64);
             }
-            // No such object can exist.
-            (ArgumentKind::Image, _) => return Err(CL_INVALID_MEM_OBJECT),
-            (ArgumentKind::Sampler, _) => return Err(CL_INVALID_SAMPLER),
+            (ArgumentKind::Image, _) => set_image(&kernel.context, core, index, object(size, value)?)?,
+            (ArgumentKind::Sampler, _) => {
+                let sampler = object::<Sampler>(size, value)?;
+                require(sampler.context == kernel.context, CL_INVALID_SAMPLER)?;
+                core.set_sampler(index, &sampler.core);
+            }
         }
         Ok(())
     })
@@ -62,6 +68,25 @@ pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usi
 fn object<'a, T: Kind>(size: usize, value: In<u8>) -> Result<&'a Object<T>> {
     require(size == size_of::<Handle<T>>(), CL_INVALID_ARG_SIZE)?;
     value.cast::<Handle<T>>().read().ok_or(CL_INVALID_ARG_VALUE)?.get()
+}
+
+#[inline(never)]
+fn set_image(
+    context: &Object<Context>,
+    core: &mut cl_core::opencl::Kernel,
+    index: usize,
+    image: &Object<Image>,
+) -> Result {
+    let facts = &core.facts().arguments[index];
+    require(*image.memory.context == *context && image.suits(facts), CL_INVALID_MEM_OBJECT)?;
+    let forbidden = match facts.access {
+        Some(Access::ReadOnly) => CL_MEM_WRITE_ONLY,
+        Some(Access::WriteOnly) => CL_MEM_READ_ONLY,
+        Some(Access::ReadWrite) | None => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+    };
+    require(image.memory.flags & forbidden == 0, CL_INVALID_ARG_VALUE)?;
+    core.set_image(index, &image.core);
+    Ok(())
 }
 
 pub extern "C" fn range(

@@ -40,7 +40,10 @@ pub extern "C" fn create(
         let core =
             Memory::new(&context.core, size, false, Some(&header)).map_err(|error| context.report(error))?;
         let flags = if flags == 0 { FLAGS } else { flags };
-        Ok(Handle::new(Buffer::of_pipe(core, context.hold(), flags, Pipe { packet_bytes, capacity })))
+        Ok(Handle::new(Buffer {
+            pipe: Some(Pipe { packet_bytes, capacity }),
+            ..Buffer::plain(core, context, flags)
+        }))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cl_core::{Error, LaunchProblem};
+use cl_core::{Error, ImageError, LaunchProblem};
 use opencl_sys::*;
 
 use crate::abi::Out;
@@ -38,6 +38,9 @@ pub fn code_of(error: &Error) -> cl_int {
         Error::Driver(kfd::Error::OutOfMemory { kind: "device", .. }) => CL_MEM_OBJECT_ALLOCATION_FAILURE,
         Error::Driver(kfd::Error::OutOfMemory { kind: "host", .. }) => CL_OUT_OF_HOST_MEMORY,
         Error::Cancelled => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        Error::Image(ImageError::NoImages(_)) => CL_INVALID_OPERATION,
+        Error::Image(ImageError::Size { .. }) => CL_INVALID_IMAGE_SIZE,
+        Error::Image(_) => CL_IMAGE_FORMAT_NOT_SUPPORTED,
         Error::NotMapped => CL_INVALID_VALUE,
         Error::NoSuchKernel { .. } => CL_INVALID_KERNEL_NAME,
         Error::Launch { problem, .. } => match *problem {

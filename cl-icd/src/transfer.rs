@@ -43,10 +43,17 @@ impl Side {
     }
 }
 
-fn buffer_of<'a>(queue: &Queue, buffer: Handle<Buffer>) -> Result<&'a Object<Buffer>> {
+pub fn buffer_of<'a>(queue: &Queue, buffer: Handle<Buffer>) -> Result<&'a Object<Buffer>> {
     let buffer = buffer.get()?;
     require(buffer.pipe.is_none(), CL_INVALID_MEM_OBJECT)?;
     require(buffer.context == queue.context, CL_INVALID_CONTEXT).map(|()| buffer)
+}
+
+/// Like [`buffer_of`], for images too.
+fn memory_of<'a>(queue: &Queue, memory: Handle<Buffer>) -> Result<&'a Buffer> {
+    let memory = crate::memory::common(memory)?;
+    require(memory.pipe.is_none(), CL_INVALID_MEM_OBJECT)?;
+    require(memory.context == queue.context, CL_INVALID_CONTEXT).map(|()| memory)
 }
 
 fn with_host(
@@ -66,20 +73,33 @@ fn with_host(
             base: host.ok_or(CL_INVALID_VALUE)?,
             place: host_side.place(region, isize::MAX as usize)?,
         };
-        if matches!(command_type, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT) {
-            buffer.check_host_read()?;
-            // SAFETY: the program leaves its memory to the command until that is complete.
-            queue.command(command_type, events, |waits| unsafe {
-                queue.core.read(&buffer.core, place, host, region, blocking != 0, waits)
-            })
-        } else {
-            buffer.check_host_write()?;
-            // SAFETY: as above.
-            queue.command(command_type, events, |waits| unsafe {
-                queue.core.write(&buffer.core, place, host, region, blocking != 0, waits)
-            })
-        }
+        move_box(command_type, queue, (buffer, place), host, region, blocking, events)
     })
+}
+
+/// Reads or writes a box that lies within its buffer or image.
+pub fn move_box(
+    command_type: cl_command_type,
+    queue: &Object<Queue>,
+    (buffer, place): (&Buffer, Placement),
+    host: HostMemory,
+    region: Region,
+    blocking: cl_bool,
+    events: Events,
+) -> Result {
+    if matches!(command_type, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE) {
+        buffer.check_host_read()?;
+        // SAFETY: the program leaves its memory to the command until that is complete.
+        queue.command(command_type, events, |waits| unsafe {
+            queue.core.read(&buffer.core, place, host, region, blocking != 0, waits)
+        })
+    } else {
+        buffer.check_host_write()?;
+        // SAFETY: as above.
+        queue.command(command_type, events, |waits| unsafe {
+            queue.core.write(&buffer.core, place, host, region, blocking != 0, waits)
+        })
+    }
 }
 
 /// Reads or writes, as `COMMAND` says.
@@ -134,14 +154,10 @@ fn between_buffers(
         let region = region.ok_or(CL_INVALID_VALUE)?;
         let (from_place, to_place) =
             (from_side.place(region, from.size())?, to_side.place(region, to.size())?);
-        if from.shares_storage(to) {
-            let shares_pitch =
-                from_place.row_pitch == to_place.row_pitch || from_place.slice_pitch == to_place.slice_pitch;
-            require(shares_pitch || !std::sync::Arc::ptr_eq(from, to), CL_INVALID_VALUE)?;
-            let [from, to] = [(from, from_place), (to, to_place)]
-                .map(|(buffer, place)| Placement { offset: buffer.offset() + place.offset, ..place });
-            require(!from.overlaps(to, region), CL_MEM_COPY_OVERLAP)?;
-        }
+        let shares_pitch =
+            from_place.row_pitch == to_place.row_pitch || from_place.slice_pitch == to_place.slice_pitch;
+        require(shares_pitch || !std::sync::Arc::ptr_eq(from, to), CL_INVALID_VALUE)?;
+        require(!from.overlaps(from_place, to, to_place, region), CL_MEM_COPY_OVERLAP)?;
         queue.command(command_type, events, |waits| {
             queue.core.copy(to, to_place, from, from_place, region, waits)
         })
@@ -226,6 +242,20 @@ pub extern "C" fn fill(
     })
 }
 
+/// Whether a map with these flags may write, and whether it discards what was there.
+pub fn map_access(buffer: &Buffer, flags: cl_map_flags) -> Result<(bool, bool)> {
+    let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    // No flag at all is taken as all that the buffer allows.
+    let is_write = is_map_for_writing(flags)?.unwrap_or(buffer.check_host_write().is_ok());
+    if flags & CL_MAP_READ != 0 || !is_write {
+        buffer.check_host_read()?;
+    }
+    if is_write {
+        buffer.check_host_write()?;
+    }
+    Ok((is_write, discards))
+}
+
 pub extern "C" fn map(
     queue: Handle<Queue>,
     buffer: Handle<Buffer>,
@@ -240,16 +270,9 @@ pub extern "C" fn map(
 ) -> Option<NonNull<u8>> {
     created(code, || {
         let queue = queue.get()?;
-        let (buffer, discards) = (buffer_of(queue, buffer)?, flags == CL_MAP_WRITE_INVALIDATE_REGION);
-        // No flag at all is taken as all that the buffer allows.
-        let is_write = is_map_for_writing(flags)?.unwrap_or(buffer.check_host_write().is_ok());
-        let mapping = Mapping { range: buffer.range(offset, size)?, is_write };
-        if flags & CL_MAP_READ != 0 || !is_write {
-            buffer.check_host_read()?;
-        }
-        if is_write {
-            buffer.check_host_write()?;
-        }
+        let buffer = buffer_of(queue, buffer)?;
+        let (range, (is_write, discards)) = (buffer.range(offset, size)?, map_access(buffer, flags)?);
+        let mapping = Mapping { range, is_write };
         let mut pointer = None;
         queue.command(CL_COMMAND_MAP_BUFFER, Events(count, list, out), |waits| {
             let (start, event) = queue.core.map(&buffer.core, mapping, discards, blocking != 0, waits)?;
@@ -270,9 +293,10 @@ pub extern "C" fn unmap(
 ) -> cl_int {
     status(|| {
         let queue = queue.get()?;
-        let buffer = &buffer_of(queue, buffer)?.core;
-        queue.command(CL_COMMAND_UNMAP_MEM_OBJECT, Events(count, list, out), |waits| {
-            queue.core.unmap(buffer, pointer, waits)
+        let (image, buffer) = (crate::memory::as_image(buffer), &memory_of(queue, buffer)?.core);
+        queue.command(CL_COMMAND_UNMAP_MEM_OBJECT, Events(count, list, out), |waits| match image {
+            Some(image) => queue.core.unmap_image(&image.core, pointer, waits),
+            None => queue.core.unmap(buffer, pointer, waits),
         })
     })
 }
@@ -290,7 +314,7 @@ pub extern "C" fn migrate(
         let queue = queue.get()?;
         let buffers = buffers.list(buffer_count).filter(|_| buffer_count > 0).ok_or(CL_INVALID_VALUE)?;
         let buffers =
-            buffers.iter().map(|&buffer| Ok(&*buffer_of(queue, buffer)?.core)).collect::<Result<Vec<_>>>()?;
+            buffers.iter().map(|&buffer| Ok(&*memory_of(queue, buffer)?.core)).collect::<Result<Vec<_>>>()?;
         check_migration(flags)?;
         // The host holds no copy, and undefined contents need no move.
         let moved = if flags == 0 { &buffers[..] } else { &[] };

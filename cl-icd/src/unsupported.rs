@@ -38,26 +38,5 @@ macro_rules! refuse_to_create {
 refuse_to_create! {
     create_of_3(Context; _b);
     create_of_4(Context; _b _c);
-    create_of_5(Context; _b _c _d);
     create_of_6(Context; _b _c _d _e);
-    create_of_7(Context; _b _c _d _e _f);
-    create_of_8(Context; _b _c _d _e _f _g);
-    create_of_10(Context; _b _c _d _e _f _g _h _i);
-    map_image(crate::queue::Queue; _b _c _d _e _f _g _h _i _j _k);
-}
-
-pub extern "C" fn image_formats(
-    context: Handle<Context>,
-    _flags: cl_mem_flags,
-    _image_type: cl_mem_object_type,
-    room: cl_uint,
-    formats: Out<cl_image_format>,
-    count: Out<cl_uint>,
-) -> cl_int {
-    status(|| {
-        context.get()?;
-        crate::status::require(formats.is_null() || room > 0, CL_INVALID_VALUE)?;
-        count.set(0);
-        Ok(())
-    })
 }

@@ -6,10 +6,11 @@
 extern crate alloc;
 
 pub mod enqueue;
+pub mod image;
 mod language;
 mod parts;
 pub mod pipe;
 pub mod printf;
 
-pub use language::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
+pub use language::{Capability, EXTENSIONS, FEATURES, extensions, features, language_versions};
 pub use parts::{BASE, HEADER, PARTS, Part, Role};

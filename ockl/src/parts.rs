@@ -7,7 +7,7 @@
 pub const BASE: &str = concat!(include_str!("../device/work_item.cl"), include_str!("../device/barrier.cl"));
 
 /// The declarations of OCKL, for OpenCL C, HIP and C.
-pub const HEADER: &str = include_str!("../device/ockl.h");
+pub const HEADER: &str = concat!(include_str!("../device/ockl.h"), include_str!("../device/ockl_image.h"));
 
 /// One translation unit of the device library.
 #[derive(Clone, Copy, Debug)]
@@ -90,6 +90,11 @@ pub const PARTS: &[Part] = &[
         Whole,
         "enqueue_kernel enqueue_marker get_kernel_* get_default_queue ndrange_* create_user_event is_valid_event
          retain_event release_event set_user_event_status capture_event_profiling_info"
+    ),
+    part!(
+        "ockl.h" "ockl_image.h" "image.cl" "image_builtins.cl",
+        Whole,
+        "__ockl_image_* read_image* write_image* get_image_* sampler_t"
     ),
     part!("async_copy.cl", Whole, "async_work_group_copy async_work_group_strided_copy wait_group_events"),
     part!(

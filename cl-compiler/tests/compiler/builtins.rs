@@ -12,8 +12,10 @@ pub const OPENCL_C_H: &str = "/usr/lib/llvm-22/lib/clang/22/include/opencl-c.h";
 
 /// The name and the parameters' types of each overload that clang's header declares for our features.
 fn declared(standard: &str) -> BTreeSet<(String, Vec<String>)> {
-    let offered: String =
-        ockl::EXTENSIONS.iter().chain(ockl::FEATURES).map(|x| format!(",+{}", x.name)).collect();
+    let offered: String = ockl::extensions(target().chip)
+        .chain(ockl::features(target().chip))
+        .map(|x| format!(",+{}", x.name))
+        .collect();
     let mut clang = Command::new("clang-22");
     clang.args([
         "--target=amdgcn-amd-amdhsa",
@@ -34,8 +36,9 @@ fn declared(standard: &str) -> BTreeSet<(String, Vec<String>)> {
             functions.last_mut().unwrap().1.push(ty.into());
         }
     }
+    // Only this header has mip levels for read-write images. The declarations that programs get do not.
     let is_offered = |(name, types): &(String, Vec<String>)| {
-        name != "printf" && !types.iter().any(|ty| ty.contains("image") || ty.contains("sampler"))
+        name != "printf" && !(types.len() > 3 && types[0].contains("read_write"))
     };
     functions.into_iter().filter(is_offered).collect()
 }

@@ -16,14 +16,15 @@ fn each_version_of_the_language_says_which_it_is() {
 
 #[test]
 fn the_macros_are_exactly_the_extensions_and_features_on_offer() {
-    let offered: Vec<_> = ockl::EXTENSIONS.iter().chain(ockl::FEATURES).map(|offer| offer.name).collect();
+    let chip = crate::rig::target().chip;
+    let capabilities = ockl::extensions(chip).chain(ockl::features(chip)).map(|offer| offer.name);
+    let offered: Vec<_> = capabilities.chain(["__IMAGE_SUPPORT__"]).collect();
     let header = std::fs::read_to_string(crate::builtins::OPENCL_C_H).unwrap();
     let mut names: Vec<_> = header.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let families = ["cl_khr_", "cl_amd_", "cl_ext_", "cl_intel_", "__opencl_c_"];
     names.retain(|name| families.iter().any(|start| name.starts_with(start)));
     names.retain(|&name| name != "__opencl_c_named_address_space_builtins");
     names.extend(&offered);
-    names.push("__IMAGE_SUPPORT__");
     let check = |name| {
         format!("#if defined({name}) != {}\n#error {name}\n#endif\n", u8::from(offered.contains(&name)))
     };

@@ -10,7 +10,8 @@ use core::ptr::{self, NonNull};
 use codeobj::ArgumentKind;
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::{Event, Memory, Queue};
+use super::image::Opaque;
+use super::{Event, Image, Memory, Queue, Sampler};
 use crate::arguments::{Form, Value};
 use crate::device_queue::DeviceQueues;
 use crate::history::{Access, Resource};
@@ -34,7 +35,8 @@ pub struct Kernel {
     buffers: Box<[Option<Weak<Memory>>]>,
     /// The end of the arguments' local memory.
     local_end: u64,
-    /// How many arguments are not set, and one more if there are several devices. At zero the image is ready.
+    /// How many arguments are not set, and one more if there are several devices, or any is [`Opaque`]. At zero
+    /// the image is ready.
     unready: usize,
 }
 
@@ -44,6 +46,7 @@ struct Slot {
     is_set: bool,
     /// The place in `buffers`, or the bytes of local memory.
     detail: usize,
+    opaque: Option<Opaque>,
 }
 
 #[inline(always)]
@@ -64,16 +67,18 @@ impl Kernel {
         let slot = |&parameter: &Parameter| {
             let is_pointer = is_pointer(parameter.kind);
             pointers += usize::from(is_pointer);
-            Slot { parameter, is_set: false, detail: if is_pointer { pointers - 1 } else { 0 } }
+            Slot { parameter, is_set: false, detail: if is_pointer { pointers - 1 } else { 0 }, opaque: None }
         };
         let slots: Box<[_]> = first.parameters.iter().map(slot).collect();
+        let is_opaque =
+            |slot: &Slot| matches!(slot.parameter.kind, ArgumentKind::Image | ArgumentKind::Sampler);
         let end =
             first.parameters.iter().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
         Some(Self {
             image: vec![Chunk::default(); (end as usize).div_ceil(size_of::<Chunk>())].into(),
             buffers: vec![None; pointers].into(),
             local_end: first.fixed_local_bytes.into(),
-            unready: slots.len() + usize::from(variants.len() > 1),
+            unready: slots.len() + usize::from(variants.len() > 1 || slots.iter().any(is_opaque)),
             first,
             variants,
             slots,
@@ -139,6 +144,18 @@ impl Kernel {
         }
     }
 
+    /// Sets an image of the kernel's context.
+    pub fn set_image(&mut self, index: usize, image: &Arc<Image>) {
+        self.begin_set(index, |parameter| parameter.kind == ArgumentKind::Image);
+        self.slots[index].opaque = Some(Opaque::Image(Arc::downgrade(image)));
+    }
+
+    /// Sets a sampler of the kernel's context.
+    pub fn set_sampler(&mut self, index: usize, sampler: &Arc<Sampler>) {
+        self.begin_set(index, |parameter| parameter.kind == ArgumentKind::Sampler);
+        self.slots[index].opaque = Some(Opaque::Sampler(sampler.clone()));
+    }
+
     /// Sets the size of a `local` argument.
     pub fn set_local(&mut self, index: usize, bytes: usize) {
         self.begin_set(index, |parameter| parameter.kind == ArgumentKind::DynamicSharedPointer);
@@ -183,6 +200,13 @@ impl Kernel {
             }
         }
         Ok(held)
+    }
+
+    /// The images and samplers in order, kept alive.
+    fn hold_opaque(&self) -> Result<Vec<Opaque<Arc<Image>>>, LaunchProblem> {
+        let set =
+            self.slots.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.opaque.as_ref()?)));
+        set.map(|(index, opaque)| opaque.hold().ok_or(LaunchProblem::ArgumentUnset { index })).collect()
     }
 }
 
@@ -255,12 +279,19 @@ impl Queue {
         }
         let variant = &*variant;
         let held = kernel.hold_buffers().map_err(|problem| variant.refuse(problem))?;
-        let (mut values, mut uses) = (Vec::new(), Vec::new());
+        let opaque = kernel.hold_opaque().map_err(|problem| variant.refuse(problem))?;
+        let (mut values, mut uses, mut opaque) = (Vec::new(), Vec::new(), opaque.iter());
         for (Slot { parameter, detail, .. }, facts) in kernel.slots.iter().zip(&variant.facts().arguments) {
             let bytes = &kernel.image.as_bytes()[parameter.offset as usize..][..parameter.size as usize];
             values.push(Value(match parameter.kind {
                 ArgumentKind::ByValue => Form::Bytes(bytes),
                 ArgumentKind::DynamicSharedPointer => Form::Local(*detail),
+                ArgumentKind::Image | ArgumentKind::Sampler => {
+                    let (form, texels) = opaque.next().expect("every argument is set").on(self)?;
+                    let is_write = facts.access != Some(codeobj::Access::ReadOnly);
+                    uses.extend(texels.map(|texels| (texels, 0..texels.size(), is_write)));
+                    form
+                }
                 kind => match &held[*detail] {
                     Some(memory) => {
                         let only_reads = memory.is_read_only

@@ -11,8 +11,8 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 
 use kfd::Mutex;
 
-use super::Context;
 use super::ownership::Ownership;
+use super::{Context, HostMemory, Placement, Region};
 use crate::history::Resource;
 use crate::lazy::Lazy;
 use crate::memory::Extent;
@@ -127,6 +127,20 @@ impl Memory {
         Ok(memory)
     }
 
+    /// Gives a box of a new buffer its first bytes.
+    ///
+    /// # Safety
+    ///
+    /// The rows of `from` can be read.
+    pub(super) unsafe fn start_as(&self, from: HostMemory, place: Placement, region: Region) -> Result<()> {
+        let (queue, base) = (self.storage.errand_queue(0)?, from.base.as_ptr());
+        // SAFETY: as the caller vouches.
+        unsafe { queue.write_box(self.view(0)?, place, base, from.place, region) }?;
+        queue.finish()?;
+        self.storage.ownership.lock().grant(&self.range, 0, true);
+        Ok(())
+    }
+
     /// Makes a sub-buffer.
     pub fn part(self: &Arc<Self>, range: Range<usize>, is_read_only: bool) -> Result<Arc<Self>> {
         Self::of(self.storage.clone(), self.within(&range), is_read_only, Some(self.clone()))
@@ -154,9 +168,11 @@ impl Memory {
         self.range.start
     }
 
-    /// Whether this and `other` are one buffer, or parts of one.
-    pub fn shares_storage(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.storage, &other.storage)
+    /// Whether a box of this shares a byte with one of `other`.
+    pub fn overlaps(&self, place: Placement, other: &Self, other_place: Placement, region: Region) -> bool {
+        let [ours, theirs] = [(self, place), (other, other_place)]
+            .map(|(memory, place)| Placement { offset: memory.offset() + place.offset, ..place });
+        Arc::ptr_eq(&self.storage, &other.storage) && ours.overlaps(theirs, region)
     }
 
     /// Has `destructor` called, before earlier ones, once the buffer is dropped and no command uses the host's

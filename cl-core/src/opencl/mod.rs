@@ -9,6 +9,7 @@
 
 mod context;
 mod event;
+mod image;
 mod kernel;
 mod memory;
 mod ownership;
@@ -20,6 +21,7 @@ mod transfer;
 
 pub use context::{Context, Device};
 pub use event::{Event, Status, Times};
+pub use image::{Image, Sampler};
 pub use kernel::Kernel;
 pub use memory::{Mapping, Memory};
 pub use program::{Build, BuildFailure, BuildStatus, Program};

@@ -26,7 +26,7 @@ impl HostMemory {
     }
 }
 
-fn span(place: Placement, region: Region) -> Range<usize> {
+pub(super) fn span(place: Placement, region: Region) -> Range<usize> {
     place.offset..place.end(region).expect("the box lies in its buffer")
 }
 

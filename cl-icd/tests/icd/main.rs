@@ -64,6 +64,13 @@ cases! {
         a_destructor_waits_for_commands_on_the_hosts_memory on [GPU],
         buffers_move_between_gpus on ["gfx1100,gfx1103+apu", "gfx1100+hostile,gfx1100"],
         sub_devices_share_buffers_and_programs on [GPU, "gfx1103+apu+linux=6.1"];
+    images:
+        sizes_and_formats_past_the_limits_get_their_codes on [GPU],
+        maps_show_the_programs_memory_with_its_pitch on PROFILES,
+        an_image_over_a_buffer_shares_its_bytes on [GPU],
+        images_move_between_gpus on ["gfx1100,gfx1103+apu", "gfx906,gfx1201"],
+        a_chip_without_images_offers_none on ["gfx942"],
+        a_sampler_blends_mip_levels_that_the_host_and_a_kernel_wrote on PROFILES;
     programs:
         source_as_people_save_it_builds on [GPU],
         an_error_has_the_users_line_number on [GPU],

@@ -19,6 +19,7 @@ mod scoreboard;
 mod simd;
 mod step;
 mod stop;
+mod texture;
 mod vector_cache;
 mod wave;
 

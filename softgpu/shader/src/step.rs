@@ -7,6 +7,7 @@ use crate::ops::matrix::Product;
 use crate::ops::rounding::Rounding;
 use crate::ops::value::Ty;
 use crate::row::LANES;
+use crate::texture::{FormattedAccess, ImageAccess};
 use crate::wave::{Mode, register};
 
 /// A value that all lanes share.
@@ -78,6 +79,8 @@ pub enum Step {
     Compute(Compute),
     Finish(Finish),
     Transfer(Transfer),
+    Image(Box<ImageAccess>),
+    Formatted(Box<FormattedAccess>),
     ScalarLoad(ScalarLoad),
     /// Counts this many instructions for the active lanes, ahead of a change to them.
     Count(u32),

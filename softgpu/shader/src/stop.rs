@@ -66,6 +66,8 @@ pub enum Rule {
     RegisterOutOfRange,
     /// The dispatch or its descriptor cannot be launched.
     InvalidDispatch,
+    /// An image, buffer or sampler descriptor that is invalid, or does not suit its instruction.
+    ImageDescriptor,
 }
 
 impl Rule {
@@ -80,6 +82,7 @@ impl Rule {
             Self::AtomicUnsupported => "atomic-unsupported",
             Self::RegisterOutOfRange => "register-out-of-range",
             Self::InvalidDispatch => "invalid-dispatch",
+            Self::ImageDescriptor => "image-descriptor",
         }
     }
 }

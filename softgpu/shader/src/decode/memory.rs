@@ -43,11 +43,11 @@ fn action(form: MemoryForm, dst: u16, src: u16, second: Option<u16>, returns: bo
 }
 
 impl Decoder<'_> {
-    fn vgpr(&self, low: u32) -> u16 {
+    pub(super) fn vgpr(&self, low: u32) -> u16 {
         self.bits(low + 7, low) as u16
     }
 
-    fn data(&self, low: u32, accumulators: Option<u32>) -> u16 {
+    pub(super) fn data(&self, low: u32, accumulators: Option<u32>) -> u16 {
         self.vgpr(low) + if self.has(accumulators) { ACCUMULATORS } else { 0 }
     }
 

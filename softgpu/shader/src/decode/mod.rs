@@ -25,6 +25,7 @@ use crate::ops::scalar::ScalarOp;
 use crate::ops::value::Ty;
 use crate::scoreboard::Counters;
 use crate::step::{Condition, Field, Part, Query, Relative, Route, Scalar, ScalarLoad, Transfer, Width};
+use crate::texture::{FormattedAccess, ImageAccess};
 
 pub use set::InstructionSet;
 
@@ -61,6 +62,8 @@ pub enum Instruction {
     },
     /// An operation that does nothing but count as a local memory access.
     LocalNop,
+    Image(Box<ImageAccess>),
+    Formatted(Box<FormattedAccess>),
     ScalarLoad(ScalarLoad),
     Wait {
         counts: Vec<(Counters, u8)>,

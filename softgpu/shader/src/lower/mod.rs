@@ -1,5 +1,6 @@
 //! Instructions to steps, and to their effects on the scoreboard.
 
+mod image;
 mod lanes;
 mod memory;
 mod scalar;
@@ -73,6 +74,8 @@ impl Lowered {
                 self.effects.push(Effect::Issue(Counters::LDS, None));
                 self.counted = false;
             }
+            Instruction::Image(access) => self.image(access),
+            Instruction::Formatted(access) => self.formatted(access),
             Instruction::ScalarLoad(load) => self.scalar_load(load),
             Instruction::Wait { counts, stores } => {
                 self.effects

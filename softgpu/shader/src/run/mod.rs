@@ -1,6 +1,7 @@
 //! Executes blocks of steps.
 
 mod buffer;
+mod image;
 mod lanes;
 mod modifiers;
 mod rows;
@@ -153,6 +154,8 @@ impl Machine<'_> {
                     self.transfer(simd, transfer, wave, half)?;
                 }
             }
+            Step::Image(access) => self.image(access, wave)?,
+            Step::Formatted(access) => self.formatted(access, wave)?,
             Step::ScalarLoad(load) => self.scalar_load(load, wave)?,
             Step::Count(instructions) => self.count_lanes(wave, *instructions),
             Step::Lanes(step) => self.lane_step(step, wave)?,

@@ -13,7 +13,7 @@ use crate::{Access, Rule};
 
 /// Where the bytes of one lane's access lie.
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Global(u64),
     Local(usize),
     /// Outside a buffer, where loads give zero and stores are dropped.
@@ -290,7 +290,13 @@ impl Machine<'_> {
         })
     }
 
-    fn load(&mut self, place: Place, bytes: &mut [u8], wave: usize, coherent: bool) -> Result<(), Fault> {
+    pub(super) fn load(
+        &mut self,
+        place: Place,
+        bytes: &mut [u8],
+        wave: usize,
+        coherent: bool,
+    ) -> Result<(), Fault> {
         match place {
             Place::Global(address) => {
                 self.memory.read(address, bytes, Access::Read)?;
@@ -306,7 +312,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn store(&mut self, place: Place, bytes: &[u8], wave: usize) -> Result<(), Fault> {
+    pub(super) fn store(&mut self, place: Place, bytes: &[u8], wave: usize) -> Result<(), Fault> {
         match place {
             Place::Global(address) => {
                 self.memory.write(address, bytes)?;

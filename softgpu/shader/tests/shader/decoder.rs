@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gfx_chip::Chip;
+use gfx_chip::{Chip, Generation};
 use softgpu_shader::describe;
 use testkit::DeviceCode;
 use zerocopy::IntoBytes;
@@ -11,7 +11,15 @@ use crate::encodings::samples;
 
 /// Why the core leaves instructions out, and parts of their mnemonics.
 const LEFT_OUT: &[(&str, &str)] = &[
-    ("image instructions", "image_ format"),
+    (
+        "image instructions that OCKL has no function for",
+        "image_atomic image_get image_msaa _pck _by2 _by4 gather4h gather8h tbuffer",
+    ),
+    (
+        "samples with a comparison, an offset, a bias, a clamp or coarse gradients",
+        "sample_c sample_o sample_b sample_d_o sample_d_cl sample_l_o sample_lz_o gather4_c gather4_o gather4_b \
+        gather4_l_o gather4_lz_o",
+    ),
     ("for graphics", "interp _gs_reg ordered bvh screen_partition s_wait_event"),
     ("they use the global data share", "gws"),
     ("for the kernel's trap handler", "setkill endpgm_saved sendmsghalt rfe_restore"),
@@ -28,6 +36,9 @@ const LEFT_OUT: &[(&str, &str)] = &[
         subvector _fork cbranch_join setvskip exp_legacy log_legacy",
     ),
 ];
+
+/// These take their gradients from neighbouring pixels, which a kernel does not have.
+const NEED_PIXELS: [&str; 2] = ["image_sample", "image_gather4"];
 
 /// Instructions whose text names registers that they need not read.
 const READ_LESS: [&str; 5] = ["v_pk_fma_f32", "v_pk_mul_f32", "v_pk_add_f32", "v_pk_mov_b32", "prefetch"];
@@ -67,7 +78,7 @@ fn mnemonic(text: &str) -> String {
 /// The registers that the text names with this letter.
 fn registers(text: &str, letter: char) -> impl Iterator<Item = u16> {
     let range = move |word: &str| {
-        let numbers = word.strip_prefix(letter)?.trim_matches(['[', ']']);
+        let numbers = word.trim_start_matches('[').strip_prefix(letter)?.trim_matches(['[', ']']);
         let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
         Some(first.parse::<u16>().ok()?..=last.parse().ok()?)
     };
@@ -77,12 +88,18 @@ fn registers(text: &str, letter: char) -> impl Iterator<Item = u16> {
 /// How the core's view of an instruction differs from LLVM's. `None` if the core cannot execute it.
 fn difference(chip: &Chip, text: &str, words: &[u32]) -> Option<Result<(), String>> {
     let (name, ours) = (mnemonic(text), describe(chip, chip.default_wave_size, &[words, &[0; 2]].concat())?);
+    // That is a flag of image instructions, and no register.
+    let text = &if name.starts_with("image_") { text.replace(" a16", "") } else { text.into() };
     let vgprs: BTreeSet<_> = registers(text, 'v').chain(registers(text, 'a').map(|n| n + 256)).collect();
     // The last four have names on gfx9.
     let numbered = |all: &mut dyn Iterator<Item = u16>| all.filter(|&n| n < 102).collect::<BTreeSet<_>>();
     let (our_sgprs, sgprs) = (numbered(&mut ours.sgprs.iter().copied()), numbered(&mut registers(text, 's')));
     let same_registers = match READ_LESS.iter().any(|part| name.contains(part)) {
         true => ours.vgprs.is_subset(&vgprs) && our_sgprs.is_subset(&sgprs),
+        // The encoding does not say how many addresses there are, so LLVM shows the fewest of any form.
+        false if chip.generation == Generation::Gfx9 && name.starts_with("image_") => {
+            vgprs.is_subset(&ours.vgprs) && ours.vgprs.len() <= vgprs.len() + 2 && our_sgprs == sgprs
+        }
         false => (&ours.vgprs, &our_sgprs) == (&vgprs, &sgprs),
     };
     let agree = ours.name == name && ours.words == words.len() && same_registers;
@@ -114,8 +131,10 @@ fn gaps(chip: &str, tries: u32) -> Vec<String> {
             }
         }
     }
-    let has_reason =
-        |name: &str| LEFT_OUT.iter().flat_map(|(_, parts)| parts.split(' ')).any(|part| name.contains(part));
+    let has_reason = |name: &str| {
+        NEED_PIXELS.contains(&name)
+            || LEFT_OUT.iter().flat_map(|(_, parts)| parts.split(' ')).any(|part| name.contains(part))
+    };
     missing.retain(|name, _| !known.contains(name) && !has_reason(name));
     assert!(known.len() > 800, "{chip}: only {} mnemonics were compared", known.len());
     wrong.into_values().chain(missing.into_values()).map(|gap| format!("{chip}: {gap}")).collect()
