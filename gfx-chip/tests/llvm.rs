@@ -9,6 +9,7 @@ const PROBE: &str = r#"
     __attribute__((amdgpu_kernel)) void probe(int *p) {
         *p = __builtin_amdgcn_workitem_id_z();
         __asm volatile("" ::: "v191");
+        *(long *)(p + 2) = __builtin_readcyclecounter();
         if (p[1]) __builtin_trap();
     }
 "#;
@@ -81,6 +82,11 @@ fn launch_properties_agree() {
         assert!(text.contains(&format!(".wavefront_size: {}", chip.default_wave_size)), "{chip}");
         assert_eq!(text.contains(".amdhsa_enable_private_segment"), chip.architected_flat_scratch, "{chip}");
         assert_eq!(text.contains("v0, 20, 10"), chip.packed_work_item_ids, "{chip}");
+        let is_wide = text.contains("s_memtime") || text.contains("SHADER_CYCLES_HI");
+        assert!(
+            if chip.cycle_counter_bits() == 64 { is_wide } else { text.contains("CYCLES, 0, 20") },
+            "{chip}"
+        );
         assert_eq!(text.contains("s_sethalt"), chip.privileged_waves, "{chip}");
         assert_eq!(text.contains(".amdhsa_accum_offset"), chip.max_vgprs == 512, "{chip}");
 

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
+use std::time::Duration;
 
 use gfx_chip::Chip;
 use kfd::uapi;
@@ -49,6 +50,7 @@ pub(crate) struct GpuConfig {
     pub no_render_node: bool,
     pub clock_khz: Option<u32>,
     pub drift_ppm: i32,
+    pub wraps_after: Option<Duration>,
     pub vram_mib: Option<u64>,
     pub compute_units: Option<u32>,
     pub xccs: u32,
@@ -192,6 +194,7 @@ impl GpuConfig {
             no_render_node: false,
             clock_khz: None,
             drift_ppm: 0,
+            wraps_after: None,
             vram_mib: None,
             compute_units: None,
             xccs: model.xccs,
@@ -214,6 +217,9 @@ impl GpuConfig {
             ("no-render-node", _) => self.no_render_node = true,
             (_, "clock") => self.clock_khz = Some(option.number(1..=10_000_000)?),
             (_, "drift") => self.drift_ppm = option.number(-100_000..=100_000)?,
+            (_, "wrap") => {
+                self.wraps_after = Some(Duration::from_millis(option.number(1..=u32::MAX.into())?))
+            }
             (_, "vram") => self.vram_mib = Some(option.number(1..=1 << 20)?),
             (_, "cus") => self.compute_units = Some(option.number(1..=512)?),
             (_, "xccs") => self.xccs = option.number(1..=self.model.xccs)?,

@@ -12,7 +12,7 @@ use crate::gpu::Gpu;
 use crate::in_process::InProcess;
 use crate::kernel::Sysfs;
 use crate::report::Log;
-use crate::{Config, Counters, Fault, Record, Violation};
+use crate::{Config, Counters, DispatchReport, Fault, Record, Violation};
 
 /// Linux and its GPUs, as one process sees them through [`kfd::System`].
 ///
@@ -68,6 +68,12 @@ impl Machine {
     /// It must not make system calls on this machine.
     pub fn on_violation(&self, listener: impl Fn(&Violation) + Send + Sync + 'static) {
         self.platform.log.listeners.lock().push(Arc::new(listener));
+    }
+
+    /// Calls `listener` for each dispatch that ends well from now on, on its queue's thread, before its
+    /// completion is signalled. It must not make system calls on this machine.
+    pub fn on_dispatch(&self, listener: impl Fn(&DispatchReport) + Send + Sync + 'static) {
+        self.platform.log.dispatch_listeners.lock().push(Arc::new(listener));
     }
 
     /// The faults so far, first to last.

@@ -93,6 +93,18 @@ pub struct Counters {
     pub live_queues: u64,
 }
 
+/// What one dispatch did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DispatchReport {
+    /// The address of the kernel's descriptor.
+    pub descriptor: u64,
+    /// What its waves executed.
+    pub counts: softgpu_shader::Counts,
+    /// The time on the host between the two timestamps that go in its signal.
+    pub duration: std::time::Duration,
+}
+
 /// What the program gave the GPUs, kept under the `record` option.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
@@ -132,13 +144,14 @@ pub struct PacketRecord {
     pub payload: Vec<u8>,
 }
 
-pub(crate) type Listener = Arc<dyn Fn(&Violation) + Send + Sync>;
+pub(crate) type Listener<T> = Arc<dyn Fn(&T) + Send + Sync>;
 
 /// Where a machine collects its reports.
 #[derive(Default)]
 pub(crate) struct Log {
     pub violations: Mutex<Vec<Violation>>,
-    pub listeners: Mutex<Vec<Listener>>,
+    pub listeners: Mutex<Vec<Listener<Violation>>>,
+    pub dispatch_listeners: Mutex<Vec<Listener<DispatchReport>>>,
     pub faults: Mutex<Vec<Fault>>,
     pub counters: Mutex<Counters>,
     pub record: Mutex<Record>,
@@ -147,8 +160,16 @@ pub(crate) struct Log {
 impl Log {
     pub fn report(&self, violation: Violation) {
         self.violations.lock().push(violation.clone());
-        // A listener may ask the machine questions, so no lock is held.
-        let listeners = self.listeners.lock().clone();
-        listeners.iter().for_each(|listener| listener(&violation));
+        tell(&self.listeners, &violation);
     }
+
+    pub fn report_dispatch(&self, report: &DispatchReport) {
+        tell(&self.dispatch_listeners, report);
+    }
+}
+
+fn tell<T>(listeners: &Mutex<Vec<Listener<T>>>, news: &T) {
+    // A listener may ask the machine questions, so no lock is held.
+    let listeners = listeners.lock().clone();
+    listeners.iter().for_each(|listener| listener(news));
 }

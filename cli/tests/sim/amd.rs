@@ -1,13 +1,15 @@
 //! Unmodified ROCr and HIP compute right results, and break no rule.
 
-use crate::run::{Run, hip_program, kernels, rocr_program, sim};
+use crate::run::{Run, amd_machines, hip_program, kernels, rocr_program, sim};
 
-const PROFILES: [&str; 7] = [
-    "gfx1100",
+const PROFILES: &[&str] = &[
     "gfx1100+linux=6.1+no-sdma",
-    "gfx1101+linux=6.12+large-bar",
-    "gfx1102+linux=6.12-late+no-atomics+strict-caches",
-    "gfx1103+no-svm+hostile+no-lost-interrupts",
+    "gfx900+linux=6.12+large-bar",
+    "gfx90a+large-bar",
+    "gfx942+large-bar",
+    "gfx1010+linux=6.12-late+no-atomics+strict-caches",
+    "gfx1030+no-svm+hostile+no-lost-interrupts",
+    "gfx1201",
     "gfx1151+linux=6.12+carve-out+no-mmio",
     "gfx1100+large-bar,gfx1100+large-bar+cpus=2",
 ];
@@ -24,7 +26,7 @@ fn check(run: Run, gpu: &str, own_launches: u64) {
 #[test]
 fn rocr_computes_right_results() {
     let Some(rocm) = testkit::rocm() else { return };
-    for gpu in PROFILES {
+    for gpu in &amd_machines(PROFILES) {
         check(sim(gpu, &[&rocr_program(&rocm), &kernels(gpu), &"all"]), gpu, 71);
     }
 }
@@ -32,7 +34,7 @@ fn rocr_computes_right_results() {
 #[test]
 fn hip_computes_right_results() {
     let Some(rocm) = testkit::rocm() else { return };
-    for gpu in PROFILES {
+    for gpu in &amd_machines(PROFILES) {
         check(sim(gpu, &[&hip_program(&rocm), &kernels(gpu), &"all"]), gpu, 23);
     }
 }
@@ -45,6 +47,10 @@ fn rocr_understands_faults_traps_and_refused_packets() {
         ("gfx1100", "wild-store", 4, "memory fault at 0x123456000"),
         ("gfx1100", "trap", 3, "HSA_STATUS_ERROR_EXCEPTION"),
         ("gfx1150", "trap", 3, "HSA_STATUS_ERROR_EXCEPTION"),
+        ("gfx900", "trap", 3, "HSA_STATUS_ERROR_EXCEPTION"),
+        ("gfx942", "trap", 3, "HSA_STATUS_ERROR_EXCEPTION"),
+        ("gfx1010", "trap", 3, "HSA_STATUS_ERROR_EXCEPTION"),
+        ("gfx1201", "trap", 3, "HSA_STATUS_ERROR_EXCEPTION"),
         ("gfx1100", "bad-group", 3, "HSA_STATUS_ERROR_INVALID_ARGUMENT"),
         ("gfx1100+linux=6.1", "bad-group", 3, "HSA_STATUS_ERROR_INVALID_ARGUMENT"),
     ] {

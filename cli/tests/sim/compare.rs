@@ -7,10 +7,9 @@ use barecl::{Device, Grid};
 use codeobj::CodeObject;
 use serde_json::Value;
 
-use crate::run::{Run, hip_program, kernels, rocr_program, sim};
+use crate::run::{Run, amd_machines, hip_program, kernels, rocr_program, sim};
 
-/// ROCr 6.3.3 gives gfx1151 the small save area that only the first Linux 6.12 takes.
-const CHIPS: [&str; 3] = ["gfx1100", "gfx1101+cus=54+linux=6.12", "gfx1151+linux=6.12"];
+const CHIPS: &[&str] = &["gfx900", "gfx942", "gfx1030", "gfx1101+cus=54+linux=6.12", "gfx1201"];
 
 /// Fields that only count what came before, or size a ring to taste. Names here and below are the ends of names.
 const INCIDENTAL: [&str; 8] = [
@@ -50,10 +49,13 @@ const EXPLAINED: &[(&str, &str)] = &[
     ("new.amd_queue_t.queue_properties", "0xa"),
     // ROCr fills these in just after creating the queue.
     ("new.amd_queue_t.scratch_resource_descriptor.1", "0x40000000"),
+    ("new.amd_queue_t.scratch_resource_descriptor.1", "0x80000000"),
+    ("new.amd_queue_t.scratch_resource_descriptor.3", "0xea4fac"),
+    ("new.amd_queue_t.scratch_resource_descriptor.3", "0x21814fac"),
     ("new.amd_queue_t.scratch_resource_descriptor.3", "0x20814fac"),
     // ROCr 6.3.3 has the size of scratch here. Later versions leave it zero, as we do.
     ("with_scratch.amd_queue_t.reserved3", "0x0"),
-    // These indices serve the asynchronous reclaim of scratch, which neither side turns on for gfx11.
+    // These indices serve the asynchronous reclaim of scratch, which neither side turns on.
     ("with_scratch.amd_queue_t.reserved4", "0x0"),
     ("with_scratch.amd_queue_t.reserved5.2", "0x0"),
     ("with_scratch.amd_queue_t.reserved5.3", "0x0"),
@@ -181,10 +183,13 @@ fn fields(run: &Run, code: &CodeObject, launched: &[&str]) -> Fields {
 fn every_difference_from_amds_runtimes_is_explained() {
     let Some(rocm) = testkit::rocm() else { return };
     let (mut unexplained, mut unused) = (Vec::new(), EXPLAINED.to_vec());
-    for gpu in CHIPS {
+    for gpu in &amd_machines(CHIPS) {
         let file = fs::read(kernels(gpu)).unwrap();
         let code = CodeObject::parse(&file).unwrap();
-        let theirs = |program| sim(gpu, &[&program, &kernels(gpu), &"compare"]).assert_right();
+        // Above this limit ROCr lends scratch to one dispatch, and by default the largest chips exceed it.
+        let limit = "HSA_SCRATCH_SINGLE_LIMIT=2000000000";
+        let theirs =
+            |program| sim(gpu, &[&"env", &limit, &program, &kernels(gpu), &"compare"]).assert_right();
         let ours = fields(&run_barecl(gpu), &code, &["spill", "geometry"]);
         let hip = fields(&theirs(hip_program(&rocm)), &code, &["spill", "geometry"]);
         let mut rocr = fields(&theirs(rocr_program(&rocm)), &code, &["spill"]);
@@ -209,5 +214,6 @@ fn every_difference_from_amds_runtimes_is_explained() {
         }
     }
     assert!(unexplained.is_empty(), "{unexplained:#?}");
-    assert!(unused.is_empty(), "these no longer differ: {unused:#?}");
+    let is_sweep = testkit::swept_chips().next().is_some();
+    assert!(is_sweep || unused.is_empty(), "these no longer differ: {unused:#?}");
 }

@@ -72,6 +72,13 @@ pub fn kernels(gpu: &str) -> PathBuf {
     testkit::file(&DeviceCode::opencl(include_str!("programs/kernels.cl")).build(chip))
 }
 
+/// The machines for AMD's runtimes: the `usual` ones, or in a sweep one for each chip.
+pub fn amd_machines(usual: &[&str]) -> Vec<String> {
+    // ROCr 6.3.3 gives gfx1151 the small save area that only the first Linux 6.12 takes.
+    let swept: Vec<_> = testkit::swept_chips().map(|chip| format!("{chip}+linux=6.12")).collect();
+    if swept.is_empty() { usual.iter().map(ToString::to_string).collect() } else { swept }
+}
+
 pub fn rocr_program(rocm: &Path) -> PathBuf {
     linked_with(rocm, "hsa-runtime64", include_str!("programs/rocr.c"))
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use gfx_chip::Chip;
 use rustc_hash::FxHashMap;
 
+use crate::counts::{CLASSES, Class};
 use crate::decode::{InstructionSet, MAX_WORDS};
 use crate::lower::lower;
 use crate::memory::{Fault, Memory};
@@ -83,8 +84,8 @@ pub struct Block {
     /// The address of the last instruction, and of the one after it.
     pub last_pc: u64,
     pub next_pc: u64,
-    /// The instructions that count.
-    pub counted: u32,
+    /// The instructions that count, by class.
+    pub counted: [u64; CLASSES.len()],
     /// Those of them that no [`Step::Count`] covers.
     pub counted_at_exit: u32,
     /// How many vector registers, and how many accumulation registers, it needs.
@@ -101,7 +102,7 @@ impl Block {
             effects: Vec::new(),
             last_pc: pc,
             next_pc: pc,
-            counted: 0,
+            counted: [0; _],
             counted_at_exit: 0,
             registers: [0; 2],
         };
@@ -110,6 +111,7 @@ impl Block {
             let words = fetch(memory, pc, set.layout.fetch_ahead)?;
             let decoded = set.decode(chip, words);
             (block.last_pc, block.next_pc) = (pc, pc.wrapping_add(4 * decoded.words as u64));
+            let class = decoded.instruction.as_ref().map_or(Class::Other, Class::of);
             let Some(lowered) =
                 decoded.instruction.and_then(|it| lower(chip, it, block.next_pc, mode, wave64))
             else {
@@ -117,7 +119,7 @@ impl Block {
                 block.exit = Exit::Stop(Box::new(Stop::Unsupported { name: decoded.name.into(), pc, words }));
                 break;
             };
-            block.counted += u32::from(lowered.counted);
+            block.counted[class as usize] += u64::from(lowered.counted);
             block.counted_at_exit += u32::from(lowered.counted);
             if lowered.writes_exec {
                 block.steps.push(Step::Count(std::mem::take(&mut block.counted_at_exit)));

@@ -8,7 +8,7 @@ use crate::run::Machine;
 use crate::simd::Simd;
 use crate::vector_cache::VectorCaches;
 use crate::wave::{POISON, State, Wave};
-use crate::{Bus, CodeCache, Dispatch, Group, Stop};
+use crate::{Bus, CodeCache, Counts, Dispatch, Group, Stop};
 
 /// How an [`Executor`] runs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,15 +17,6 @@ pub struct Options {
     pub strictest: bool,
     /// Use baseline x86-64 instructions even where the host has more. The results are the same.
     pub baseline_simd: bool,
-}
-
-/// Executed instructions, leaving out waits, no-ops, scheduling hints and cache operations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
-    /// Instructions, counted once for each wave.
-    pub wave_instructions: u64,
-    /// Instructions, counted once for each active lane.
-    pub lane_instructions: u64,
 }
 
 /// The registers and local memory of one work-group, reused from one to the next.
@@ -96,7 +87,8 @@ impl Executor {
 
     /// The counts since the last call.
     pub fn take_counts(&mut self) -> Counts {
-        std::mem::take(&mut self.counts)
+        let counts = std::mem::take(&mut self.counts);
+        Counts { wave_instructions: counts.by_class.iter().sum(), ..counts }
     }
 }
 

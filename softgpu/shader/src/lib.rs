@@ -5,6 +5,7 @@
 
 mod bus;
 mod code;
+mod counts;
 mod decode;
 mod dispatch;
 mod executor;
@@ -25,7 +26,8 @@ mod wave;
 
 pub use bus::{Access, Bus, CacheOp, Refusal, Window};
 pub use code::CodeCache;
+pub use counts::{CLASSES, Counts};
 pub use dispatch::{Dispatch, Group, Scratch, TrapHandler};
-pub use executor::{Counts, Executor, Options};
+pub use executor::{Executor, Options};
 pub use lower::{Description, describe};
 pub use stop::{Rule, Stop};

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::mem::offset_of;
+use std::time::{Duration, Instant};
 
 use hsa_queue::layout::{self, AmdQueue, BarrierPacket, DispatchPacket, Header, PACKET_SIZE, Pm4Packet};
 use kfd::uapi::{CreateQueue, PAGE_SIZE, SaveAreaHeader};
@@ -13,7 +14,7 @@ use super::queue::Neglect;
 use super::signal::Signal;
 use super::{Halt, LDS_APERTURE, Queue, SCRATCH_APERTURE, Vm, pm4, scratch, workers};
 use crate::report::{require, violation};
-use crate::{Access, Fault, PacketRecord};
+use crate::{Access, DispatchReport, Fault, PacketRecord};
 
 const READ_INDEX: u64 = offset_of!(AmdQueue, read_dispatch_id) as u64;
 const WRITE_INDEX: u64 = offset_of!(AmdQueue, write_dispatch_id) as u64;
@@ -266,16 +267,19 @@ impl Firmware<'_> {
         }
     }
 
-    fn complete(&self, packet: &Packet, start: u64) -> Result<(), Halt> {
+    /// `report` gets the time that the packet took, before the program can see that it is complete.
+    fn complete(&self, packet: &Packet, start: Instant, report: impl FnOnce(Duration)) -> Result<(), Halt> {
         self.queue.checkpoint()?;
         if packet.header().release_scope() == layout::FENCE_SCOPE_SYSTEM {
             self.vm.l2.write_back()?;
         }
+        let end = Instant::now();
+        report(end - start);
         let Some(signal) = Signal::find(self.vm, packet.common().completion_signal, Access::Write)? else {
             return Ok(());
         };
         if self.description.queue_properties & layout::QUEUE_PROPERTIES_ENABLE_PROFILING != 0 {
-            signal.stamp(start..self.vm.gpu.ticks())?;
+            signal.stamp(self.vm.gpu.ticks_at(start)..self.vm.gpu.ticks_at(end))?;
         }
         signal.decrement()
     }
@@ -286,7 +290,7 @@ impl Firmware<'_> {
         require!(reserved == (0, 0, 0), ReservedNotZero, "the barrier is {barrier:x?}");
         self.accept(packet, None, &[])?;
         self.free_slots_through(packet)?;
-        let start = self.vm.gpu.ticks();
+        let start = Instant::now();
         let mut pending: Vec<_> = barrier.dep_signal.into_iter().filter(|&handle| handle != 0).collect();
         let is_or = packet.header().packet_type() == layout::PACKET_TYPE_BARRIER_OR;
         let listed = pending.len();
@@ -299,7 +303,7 @@ impl Firmware<'_> {
             Ok(if is_or { pending.len() < listed } else { pending.is_empty() }.then_some(()))
         })?;
         self.acquire(packet.header())?;
-        self.complete(packet, start)
+        self.complete(packet, start, |_| ())
     }
 
     /// `hsa_amd_barrier_value_packet_t`, which waits for any value of one signal.
@@ -314,7 +318,7 @@ impl Firmware<'_> {
         };
         self.accept(packet, None, &[])?;
         self.free_slots_through(packet)?;
-        let start = self.vm.gpu.ticks();
+        let start = Instant::now();
         self.queue.wait_for(|| {
             let Some(signal) = Signal::find(self.vm, handle as u64, Access::Read)? else {
                 return Ok(Some(()));
@@ -322,7 +326,7 @@ impl Firmware<'_> {
             Ok(holds(&(signal.value()? & mask), &value).then_some(()))
         })?;
         self.acquire(packet.header())?;
-        self.complete(packet, start)
+        self.complete(packet, start, |_| ())
     }
 
     fn vendor(&mut self, packet: &Packet) -> Result<(), Halt> {
@@ -334,12 +338,12 @@ impl Firmware<'_> {
             }
             _ => return Err(self.refuse(Refusal::VENDOR_FORMAT)),
         }
-        let (start, commands) = (self.vm.gpu.ticks(), pm4::fetch(self.vm, &jump)?);
+        let (start, commands) = (Instant::now(), pm4::fetch(self.vm, &jump)?);
         self.accept(packet, None, commands.as_bytes())?;
         self.free_slots_through(packet)?;
         self.acquire(packet.header())?;
         pm4::execute(self.vm, &commands)?;
-        self.complete(packet, start)
+        self.complete(packet, start, |_| ())
     }
 
     /// Runs a dispatch, and on a hostile machine those after it that may overlap it, in any order.
@@ -385,8 +389,8 @@ impl Firmware<'_> {
         self.vm.gpu.admit_dispatch()?;
         self.vm.platform.log.counters.lock().dispatches += 1;
         self.vm.platform.chaos.delay();
-        let start = self.vm.gpu.ticks();
-        workers::run(self.queue, launch, &mut self.executor)?;
+        let start = Instant::now();
+        let counts = workers::run(self.queue, launch, &mut self.executor)?;
         launch.check_kernarg_unchanged(self.vm)?;
         if launch.dispatch.descriptor.properties.dispatch_ptr() {
             let now: [u8; PACKET_SIZE] = self.vm.get(packet.origin.packet_address)?;
@@ -397,7 +401,10 @@ impl Firmware<'_> {
                 "packet {index} changed while its kernel ran"
             );
         }
-        self.complete(packet, start)
+        let (log, descriptor) = (&self.vm.platform.log, launch.dispatch.descriptor_address);
+        self.complete(packet, start, |duration| {
+            log.report_dispatch(&DispatchReport { descriptor, counts, duration })
+        })
     }
 
     /// The firmware never allocates: it asks the host, for as long as that takes.

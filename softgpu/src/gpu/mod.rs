@@ -16,7 +16,7 @@ mod workers;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -121,16 +121,24 @@ impl Gpu {
 
     /// The counter behind timestamps. It has nothing in common with the host's clocks but its drifting rate.
     pub fn ticks(&self) -> u64 {
-        const MILLION: i128 = 1_000_000;
-        let rate = i128::from(self.counter_khz) * (MILLION + i128::from(self.config.drift_ppm));
-        let ticks = self.powered_on.elapsed().as_nanos() as i128 * rate / (MILLION * MILLION);
-        ((0x5a + self.index as u64) << 48) + ticks as u64
+        self.ticks_at(Instant::now())
+    }
+
+    pub fn ticks_at(&self, time: Instant) -> u64 {
+        let millihertz = u128::from(self.counter_khz) * (1_000_000 + self.config.drift_ppm) as u128;
+        ((0x5a + self.index as u64) << 48) + self.count(millihertz, time, 0)
     }
 
     /// The shader clock's counter, whose low 32 bits soon wrap.
     pub fn cycles(&self) -> u64 {
-        u64::from(u32::MAX - 1000)
-            + (self.powered_on.elapsed().as_nanos() * u128::from(Self::SHADER_MHZ) / 1000) as u64
+        self.count(u128::from(Self::SHADER_MHZ) * 1_000_000_000, Instant::now(), u32::MAX - 1000)
+    }
+
+    /// A counter that starts at `start`, unless the configuration says when its low 32 bits wrap.
+    fn count(&self, millihertz: u128, time: Instant, start: u32) -> u64 {
+        let during = |time: Duration| (time.as_nanos() * millihertz / 1_000_000_000_000) as u64;
+        let start = self.config.wraps_after.map_or(start, |time| (during(time) as u32).wrapping_neg());
+        u64::from(start) + during(time - self.powered_on)
     }
 
     pub fn stall(&self) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use kfd::uapi;
 use parking_lot::Mutex;
-use softgpu_shader::{Bus, CacheOp, Executor, Group, Options, Refusal, Stop, Window};
+use softgpu_shader::{Bus, CacheOp, Counts, Executor, Group, Options, Refusal, Stop, Window};
 
 use super::cache::Line;
 use super::launch::Launch;
@@ -37,9 +37,10 @@ struct Job<'j> {
     next: AtomicU64,
     has_failed: AtomicBool,
     failure: Mutex<Option<Stop>>,
+    executed: Mutex<Counts>,
 }
 
-pub fn run(queue: &Queue, launch: &Launch, own_executor: &mut Executor) -> Result<(), Halt> {
+pub fn run(queue: &Queue, launch: &Launch, own_executor: &mut Executor) -> Result<Counts, Halt> {
     let platform = &queue.vm.platform;
     let counts = launch.dispatch.group_counts().map(u64::from);
     let job = &Job {
@@ -51,6 +52,7 @@ pub fn run(queue: &Queue, launch: &Launch, own_executor: &mut Executor) -> Resul
         next: AtomicU64::new(0),
         has_failed: AtomicBool::new(false),
         failure: Mutex::new(None),
+        executed: Mutex::default(),
     };
     let with_slots =
         if launch.scratch_slots == 0 { u32::MAX } else { launch.scratch_slots / launch.waves_per_group };
@@ -71,8 +73,12 @@ pub fn run(queue: &Queue, launch: &Launch, own_executor: &mut Executor) -> Resul
             }
         });
     });
-    let failure = job.failure.lock().take();
-    failure.map_or(Ok(()), |stop| Err(explain(&queue.vm, stop)))
+    let (executed, failure) = (*job.executed.lock(), job.failure.lock().take());
+    let mut counters = platform.log.counters.lock();
+    counters.wave_instructions += executed.wave_instructions;
+    counters.lane_instructions += executed.lane_instructions;
+    drop(counters);
+    failure.map_or(Ok(executed), |stop| Err(explain(&queue.vm, stop)))
 }
 
 fn explain(vm: &Vm, stop: Stop) -> Halt {
@@ -125,9 +131,7 @@ impl Job<'_> {
                 break;
             }
         }
-        let (counts, mut counters) = (executor.take_counts(), vm.platform.log.counters.lock());
-        counters.wave_instructions += counts.wave_instructions;
-        counters.lane_instructions += counts.lane_instructions;
+        *self.executed.lock() += executor.take_counts();
     }
 }
 

@@ -108,3 +108,11 @@ fn the_counter_has_its_own_rate_and_drift() {
     let ticks = |time: Duration| (time.as_secs_f64() * 27.5e6) as u64;
     assert!((ticks(second.0 - first.2) - 1..=ticks(second.2 - first.0) + 1).contains(&(second.1 - first.1)));
 }
+
+#[test]
+fn the_counters_low_half_wraps_when_asked() {
+    let started = kfd::now();
+    let ticks = Rig::new("gfx1100+wrap=20000").gpu.sample_clocks().unwrap().gpu_ticks;
+    let left = Duration::from_nanos(10 * u64::from((ticks as u32).wrapping_neg()));
+    assert!(left <= Duration::from_secs(20) && left + (kfd::now() - started) >= Duration::from_secs(20));
+}

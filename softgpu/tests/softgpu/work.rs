@@ -150,3 +150,35 @@ fn a_copy_engine_polls_fills_stamps_and_adds() {
     assert!(memory.get::<[u32; 3]>(64) == [7, 7, 0] && memory.get::<u64>(32) != 0);
     raw.assert_no_violation();
 }
+
+#[test]
+fn a_dispatch_reports_what_it_executed() {
+    let code = DeviceCode::opencl(
+        "kernel void k(global ulong *p, global uint *total) {
+            volatile local ushort shared[64];
+            uint id = __builtin_amdgcn_workitem_id_x();
+            shared[id] = p[id] % 1001;
+            if (id < 5) atomic_add(total, shared[63 - id]);
+        }",
+    )
+    .flags(["-mllvm", "-amdgpu-atomic-optimizer-strategy=None"]);
+    for chip in ["gfx900", "gfx1201"] {
+        let (rig, (sender, reports)) = (Rig::new(chip), std::sync::mpsc::channel());
+        rig.machine.on_dispatch(move |report| sender.send(*report).unwrap());
+        let (mut queue, data) = (rig.queue(), rig.host(&0));
+        let dispatch =
+            Dispatch { grid: [192, 1, 1], group: [64, 1, 1], ..rig.load(&code, &[data.address(); 2]) };
+        let signal = rig.push(&mut queue, Packet::dispatch(&dispatch));
+        queue.wait(signal, deadline()).unwrap();
+
+        let softgpu::DispatchReport { descriptor, counts, duration, .. } = reports.try_recv().unwrap();
+        let bytes = (counts.bytes_loaded, counts.bytes_stored, counts.local_bytes);
+        assert_eq!((descriptor, bytes), (dispatch.descriptor, (3 * (64 * 8 + 5 * 4), 3 * 5 * 4, 3 * 69 * 2)));
+        let class = |name| counts.by_class[softgpu::CLASSES.iter().position(|class| *class == name).unwrap()];
+        let waves = u64::from(192 / rig.gpu.chip().default_wave_size);
+        assert_eq!(["vector memory", "local memory", "other"].map(class), [waves + 3, waves + 3, waves]);
+        assert_eq!(counts.wave_instructions, rig.machine.counters().wave_instructions);
+        let ticks = (duration.as_secs_f64() * rig.gpu.counter_hz() as f64) as u64;
+        assert!(ticks.abs_diff(signal.ticks().end - signal.ticks().start) <= 1);
+    }
+}

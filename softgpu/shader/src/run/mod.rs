@@ -115,7 +115,7 @@ impl Machine<'_> {
                 return Err((block.step_pcs[index], fault));
             }
         }
-        self.counts.wave_instructions += u64::from(block.counted);
+        self.counts.add_instructions(&block.counted);
         self.count_lanes(wave, block.counted_at_exit);
         Ok(())
     }
@@ -150,6 +150,7 @@ impl Machine<'_> {
                 }
             }
             Step::Transfer(transfer) => {
+                self.counts.add_transfer(transfer, wave.mask(register::EXEC).count_ones());
                 for half in 0..HALVES {
                     self.transfer(simd, transfer, wave, half)?;
                 }

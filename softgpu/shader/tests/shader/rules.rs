@@ -241,7 +241,12 @@ fn counts_leave_out_waits_and_follow_the_active_lanes() {
     program.run().unwrap();
     assert_eq!(
         program.rig.executor.take_counts(),
-        Counts { wave_instructions: 4, lane_instructions: 2 * 32 + 2 * 3 }
+        Counts {
+            wave_instructions: 4,
+            by_class: [1, 2, 0, 0, 0, 0, 0, 1],
+            lane_instructions: 2 * 32 + 2 * 3,
+            ..Counts::default()
+        }
     );
     assert_eq!(program.rig.device.cache_ops, [softgpu_shader::CacheOp::InvalidateVectorL0]);
 }
