@@ -1,6 +1,5 @@
 //! The three ways to build, and what is kept of each.
 
-use std::process::Command;
 use std::sync::LazyLock;
 
 use borsh::BorshSerialize;
@@ -10,37 +9,28 @@ use codeobj::Target;
 use ockl::{Part, Role};
 
 use crate::Settings;
+use crate::back_end::code_object;
 use crate::cache::{Cache, Digest, digest};
-use crate::half_product;
 use crate::includes::{self, Snapshot};
 use crate::job::{Job, front_end};
 use crate::library::{self, Library};
 use crate::mentions::Mentions;
-use crate::options::{CompileOptions, LinkOptions, UNSAFE_MATH, WAVE64};
+use crate::options::{CompileOptions, LinkOptions, WAVE64};
 use crate::toolchain::Toolchain;
 use crate::unit::{self, Outcome, Unit, is_of_ockl};
 
 /// The most bytes in the inputs of one build.
 const LARGEST_INPUT: usize = 1 << 30;
 
-/// What clang gets when it makes machine code.
-const CODE_ARGUMENTS: &[&str] = &[
-    "-mllvm",
-    "-amdgpu-internalize-symbols",
-    // With this rewrite LLVM 22 drops the masks of a 64-bit `(a & 0xffffff) * (b & 0xffffff) + c`.
-    "-mllvm",
-    "-amdgpu-codegenprepare-mul24=0",
-];
-
-/// LLVM 22 would make `sqrt(x)` of `pow(x, 0.5)` and `rootn(x, 2)`, which differ at -0 and -∞.
-const EXACT_CALLS: &[&str] = &["-mllvm", "-amdgpu-simplify-libcall=0"];
-
 /// Changes when this crate would build anything differently, even within one version.
 static RECIPE: LazyLock<Digest> = LazyLock::new(|| {
     let code = [
+        ockl::ADDITIONS,
+        include_str!("back_end.rs"),
         include_str!("clang.rs"),
         include_str!("controls.rs"),
         include_str!("half_product.rs"),
+        include_str!("hoisting.rs"),
         include_str!("job.rs"),
         include_str!("library.rs"),
         include_str!("unit.rs"),
@@ -177,25 +167,6 @@ impl Compiler for Clang {
             })
         })
     }
-}
-
-/// Makes a code object of the program that `compile` gives to clang.
-fn code_object(job: &Job, options: &CompileOptions, compile: impl Fn(&mut Command) -> Outcome) -> Outcome {
-    let clang = || {
-        let mut clang = job.clang();
-        clang.args(CODE_ARGUMENTS).args(if options.has_any(UNSAFE_MATH) { &[][..] } else { EXACT_CALLS });
-        clang
-    };
-    let (mut object, mut snapshot) = compile(&mut clang())?;
-    if half_product::may_be_in(&object.binary) {
-        let ir;
-        (ir, snapshot) = compile(clang().args(["-S", "-emit-llvm"]))?;
-        let mut clang = clang();
-        clang.args(library::UNOPTIMISED).args(options.has(WAVE64).then_some(WAVE64));
-        let ir = half_product::hide_operands(&String::from_utf8_lossy(&ir.binary));
-        object.binary = job.run(clang.args(["-xir", "-O3", "-"]), ir.as_bytes())?.binary;
-    }
-    Ok((job.finish(object)?, snapshot))
 }
 
 fn check_size<'a>(inputs: impl IntoIterator<Item = &'a [u8]>) -> Result<(), BuildError> {

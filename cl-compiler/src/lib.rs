@@ -15,10 +15,12 @@
 
 #![forbid(unsafe_code)]
 
+mod back_end;
 mod cache;
 mod clang;
 mod controls;
 mod half_product;
+mod hoisting;
 mod includes;
 mod job;
 mod library;

@@ -69,8 +69,8 @@ impl<'a> Unit<'a> {
     pub fn run(&self, clang: &mut Command) -> Outcome {
         let (job, list) = (self.job, self.job.new_path());
         clang.args(&self.arguments).args(front_end("-header-include-file", &list));
-        let header =
-            self.mentions.any(is_of_ockl).then(|| job.write(ockl_header().as_bytes())).transpose()?;
+        let declarations = declarations(&self.mentions);
+        let header = (!declarations.is_empty()).then(|| job.write(declarations.as_bytes())).transpose()?;
         if let Some(header) = &header {
             clang.arg("-include").arg(header);
         }
@@ -95,9 +95,18 @@ pub(crate) fn is_of_ockl(name: &str) -> bool {
     name.starts_with("__ockl_") || name.starts_with("__oclc_")
 }
 
-/// It leaves `half` for the program to enable.
-fn ockl_header() -> String {
-    format!("#line 1 \"ockl.h\"\n{}#pragma OPENCL EXTENSION cl_khr_fp16 : disable\n", ockl::HEADER)
+/// What the program sees before its first line.
+fn declarations(mentions: &Mentions) -> String {
+    let mut text = String::new();
+    if mentions.any(ockl::needs_additions) {
+        text += &format!("#line 1 \"additions.h\"\n{}", ockl::ADDITIONS);
+    }
+    if mentions.any(is_of_ockl) {
+        // It is for the program to enable `half`.
+        text +=
+            &format!("#line 1 \"ockl.h\"\n{}#pragma OPENCL EXTENSION cl_khr_fp16 : disable\n", ockl::HEADER);
+    }
+    text
 }
 
 /// Lays the headers over the working directory, in clang's eyes only. So no name can make us write a file.

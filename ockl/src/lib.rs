@@ -13,4 +13,4 @@ pub mod pipe;
 pub mod printf;
 
 pub use language::{Capability, EXTENSIONS, FEATURES, extensions, features, language_versions};
-pub use parts::{BASE, HEADER, PARTS, Part, Role};
+pub use parts::{ADDITIONS, BASE, HEADER, PARTS, Part, Role, needs_additions};

@@ -9,6 +9,14 @@ pub const BASE: &str = concat!(include_str!("../device/work_item.cl"), include_s
 /// The declarations of OCKL, for OpenCL C, HIP and C.
 pub const HEADER: &str = concat!(include_str!("../device/ockl.h"), include_str!("../device/ockl_image.h"));
 
+/// What a program needs beyond clang's own declarations, if it uses one of [`needs_additions`]' names.
+pub const ADDITIONS: &str = include_str!("../device/additions.h");
+
+/// Whether a program that uses `name` needs [`ADDITIONS`].
+pub fn needs_additions(name: &str) -> bool {
+    name.starts_with("clock_read_") || ["queue_t", "get_default_queue", "CLK_NULL_QUEUE"].contains(&name)
+}
+
 /// One translation unit of the device library.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
@@ -67,7 +75,8 @@ const fn maths(language: &'static [&'static str]) -> Part {
         "maths/circular.cl" "maths/special.cl" "maths/remainder.cl",
         Whole,
         "exp exp2 exp10 expm1 sinh cosh tanh log log2 log10 log1p pow powr pown rootn cbrt hypot sin cos tan
-         sincos asin acos atan atan2 erf erfc tgamma fmod remainder remquo fma"
+         sincos sinpi cospi tanpi asin acos atan atan2 asinpi atanpi
+         erf erfc tgamma fmod remainder remquo fma"
     );
     Part { language, ..part }
 }
@@ -114,7 +123,7 @@ pub const PARTS: &[Part] = &[
         "__ockl_clz_* __ockl_ctz_* __ockl_popcount_* __ockl_add_sat_* __ockl_sub_sat_* __ockl_mul* __ockl_bf*
          __ockl_bitalign_u32 __ockl_bytealign_u32 __ockl_min3_* __ockl_median3_* __ockl_max3_* __ockl_lerp_u32
          __ockl_sad* __ockl_msad_u32 __ockl_qsad_u64 __ockl_mqsad_u64 __ockl_pack_u32 __ockl_unpack*
-         __ockl_cyclectr_u64 __ockl_steadyctr_u64 __ockl_is_* __ockl_to_*
+         __ockl_cyclectr_u64 __ockl_steadyctr_u64 clock_read_* __ockl_is_* __ockl_to_*
          to_global to_local to_private __to_* get_fence"
     ),
     part!("ockl.h" "lanes.h" "collective.h" "wave.cl", Whole, "__ockl_wf* __ockl_activelane_u32"),

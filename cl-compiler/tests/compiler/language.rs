@@ -108,6 +108,38 @@ fn a_product_keeps_the_sign_of_zero_as_a_half() {
 }
 
 #[test]
+fn paths_that_meet_keep_their_own_values() {
+    let source = "#warning kept
+    kernel void k(global int4 *p) {
+        global int4 *row = p + get_global_id(0);
+        int4 v = *row;
+        int result;
+        if (v.x == 0) { row->w = 1; result = v.y; }
+        else if (v.x == 1) { row->z = 2; result = v.y * 3; }
+        else if (v.x == 5) { row->y = 3; result = v.w; }
+        else { p[4].x = 4; result = v.z; }
+        row->x = result;
+    }";
+    let rows = [0, 1, 5, 2, 0].map(|path| [path, 10, 20, 40]);
+    let object = expect(CLANG.compile(target(), source.as_bytes(), &[], ""));
+    let built = CLANG.build(target(), source.as_bytes(), "").unwrap();
+    assert!(built.log.contains("kept") && built.log.ends_with("1 warning generated.\n"), "{}", built.log);
+    for binary in [built.binary, build(source, "-g"), expect(CLANG.link(target(), &[&object], ""))] {
+        let results: Vec<_> = run(&binary, 4, &rows).iter().map(|row| row[0]).collect();
+        assert_eq!(results, [10, 30, 40, 20, 4]);
+    }
+}
+
+#[test]
+fn a_queue_can_be_compared_with_the_null_queue() {
+    let source = "int is_null(queue_t q) { return q == CLK_NULL_QUEUE; }\n";
+    assert_eq!(
+        result(&build(&(source.to_owned() + &storing("is_null(CLK_NULL_QUEUE)")), "-cl-std=CL3.0")),
+        1
+    );
+}
+
+#[test]
 fn every_generation_builds() {
     let source = b"kernel void k(global half *h, global int *p) { *p = atomic_inc(p) + printf(\"%f\", sin(vload_half(0, h))); }";
     for target in ["gfx900", "gfx90a:xnack+", "gfx942", "gfx1010", "gfx1030", "gfx11-generic", "gfx1201"] {

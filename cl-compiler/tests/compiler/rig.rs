@@ -18,8 +18,7 @@ pub type Gpu = (&'static Machine, Device);
 pub static GPU: LazyLock<Gpu> = LazyLock::new(|| open("+strict-caches"));
 
 pub fn open(options: &str) -> Gpu {
-    let gpu = std::env::var("BARECL_SOFTGPU").unwrap_or("gfx1100".into());
-    let config = format!("{gpu}+threads=4{options}").parse().unwrap();
+    let config = format!("{}+threads=4{options}", testkit::usual_chip()).parse().unwrap();
     let machine = &*Box::leak(Box::new(Machine::new(config)));
     (machine, Platform::open(machine).unwrap().first_device().unwrap())
 }

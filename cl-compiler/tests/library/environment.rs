@@ -120,6 +120,16 @@ fn both_clocks_advance() {
 }
 
 #[test]
+fn opencls_clocks_are_the_steady_one() {
+    let source = "kernel void k(global ulong *p) {
+        *p++ = __ockl_steadyctr_u64(); *p++ = clock_read_device(); *p++ = as_ulong(clock_read_hilo_work_group());
+        *p++ = clock_read_sub_group(); *p++ = __ockl_steadyctr_u64();
+    }";
+    let times = run(&build(source, "-cl-std=CL3.0"), 1, &[0u64; 5]);
+    assert!(times[0] > 0 && times.is_sorted(), "{times:?}");
+}
+
+#[test]
 fn the_controls_follow_the_options_and_fold_away() {
     let source = "int absent(void); kernel void k(global int *p) {
         *p = __oclc_finite_only_opt() | __oclc_unsafe_math_opt() << 1 | __oclc_daz_opt() << 2

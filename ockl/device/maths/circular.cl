@@ -33,6 +33,13 @@ INLINE Angle reduce(Real x) {
     return (Angle){n.bits, x};
 }
 
+// The angle pi |x|.
+INLINE Angle half_turns(Real x) {
+    x = FMA(TRUNC(ABS(x) / 2), -2, ABS(x));
+    Whole n = nearest(x, 2);
+    return (Angle){n.bits, FMA(n.value, -0.5f, x) * (Real)M_PI};
+}
+
 INLINE Real sine_near_zero(Real x) { return FMA(x * x * x, POLYNOMIAL(SIN_TAIL, x * x), x); }
 INLINE Real cosine_near_zero(Real x) { return FMA(x * x, POLYNOMIAL(COS_TAIL, x * x), 1); }
 
@@ -52,6 +59,14 @@ UNARY(tan) {
     bool is_steep = angle.quarters & 1;
     return flipped(quotient(is_steep ? -cosine : sine, is_steep ? sine : cosine), sign_word(x));
 }
+
+// Adding zero makes +0 of -0, which gives all three the signs that OpenCL asks for at multiples of a half.
+INLINE Real sine_of_half_turns(Real x) { return flipped(sine(half_turns(x)) + 0, sign_word(x)); }
+INLINE Real cosine_of_half_turns(Real x) { return cosine(half_turns(x)) + 0; }
+
+UNARY(sinpi) { return sine_of_half_turns(x); }
+UNARY(cospi) { return cosine_of_half_turns(x); }
+UNARY(tanpi) { return sine_of_half_turns(x) / cosine_of_half_turns(x); }
 
 INLINE T sine_and_cosine(T x, T *other) {
     Angle angle = reduce(x);
@@ -75,11 +90,17 @@ INLINE Real folded_asin(Real x, bool is_small) {
     return FMA(size * square, POLYNOMIAL(ASIN_TAIL, square), size);
 }
 
-UNARY(asin) {
+// A `half_turn` says what unit an angle is wanted in.
+#define IN_UNITS(radians) (Real)(radians * (half_turn / M_PI))
+
+INLINE T arcsine(T x, double half_turn) {
     bool is_small = ABS(x) < (T)0.5f;
     Real angle = folded_asin(x, is_small);
-    return WITH_SIGN((T)(is_small ? angle : FMA(-2, angle, M_PI_2)), x);
+    return WITH_SIGN((T)(is_small ? angle * IN_UNITS(1) : FMA(IN_UNITS(-2), angle, half_turn / 2)), x);
 }
+
+UNARY(asin) { return arcsine(x, M_PI); }
+UNARY(asinpi) { return arcsine(x, 1); }
 
 UNARY(acos) {
     bool is_small = ABS(x) < (T)0.5f;
@@ -88,21 +109,24 @@ UNARY(acos) {
 }
 
 // The angle whose tangent, or cotangent if it `is_steep`, is a ratio from 0 to 1.
-INLINE Real arctangent(Real ratio, bool is_steep) {
+INLINE Real slope_angle(Real ratio, bool is_steep, double half_turn) {
     Real angle = FMA(ratio * ratio * ratio, POLYNOMIAL(ATAN_TAIL, ratio * ratio), ratio);
-    return is_steep ? (Real)M_PI_2 - angle : angle;
+    return is_steep ? FMA(IN_UNITS(-1), angle, half_turn / 2) : angle * IN_UNITS(1);
 }
 
-UNARY(atan) {
+INLINE T arctangent(T x, double half_turn) {
     Real size = ABS(x), inverse = WIDE(ROUGH_RECIPROCAL(size), 1 / size);
-    return WITH_SIGN((T)arctangent(size > 1 ? inverse : size, size > 1), x);
+    return WITH_SIGN((T)slope_angle(size > 1 ? inverse : size, size > 1, half_turn), x);
 }
+
+UNARY(atan) { return arctangent(x, M_PI); }
+UNARY(atanpi) { return arctangent(x, 1); }
 
 INLINE T angle_of_point(T x, T y) {
     bool is_steep = ABS(y) > ABS(x);
     Real less = ABS(is_steep ? x : y), more = ABS(is_steep ? y : x);
     // Two zeros or two infinities have no quotient.
-    Real ratio = less == more ? (Real)(y != 0) : less / more, angle = arctangent(ratio, is_steep);
+    Real ratio = less == more ? (Real)(y != 0) : less / more, angle = slope_angle(ratio, is_steep, M_PI);
     return WITH_SIGN((T)(__builtin_signbit(x) ? (Real)M_PI - angle : angle), y);
 }
 

@@ -17,13 +17,6 @@ UNARY(erf) {
 
 UNARY(erfc) { return x < 0 ? 2 - erfc_of_size(x) : erfc_of_size(x); }
 
-// sin(pi x), for x from zero up.
-INLINE Real sine_of_half_turns(Real x) {
-    x = FMA(TRUNC(x / 2), -2, x);
-    Whole n = nearest(x, 2);
-    return sine((Angle){n.bits, FMA(n.value, -0.5f, x) * (Real)M_PI});
-}
-
 // Both signs come from gamma(1 + |x|), whose power of two is kept apart, since it may overflow.
 UNARY(tgamma) {
     Real size = at_most(ABS(x), GAMMA_LIMIT);
@@ -32,7 +25,7 @@ UNARY(tgamma) {
     int twos;
     Real factorial = exp_mantissa(exponent, &twos) * POLYNOMIAL(GAMMA_FACTOR, quotient(size - 4, size + 4));
     if (size < WIDE(0x1p-25f, 0x1p-54)) factorial = 1;
-    if (x < 0) return is_whole(x) ? NAN : SCALE((Real)-M_PI / factorial / sine_of_half_turns(-x), -twos);
+    if (x < 0) return is_whole(x) ? NAN : SCALE((Real)-M_PI / factorial / sine(half_turns(x)), -twos);
     Real gamma = SCALE(factorial / WITH_SIGN(size, x), twos);
     return is_whole(x) ? RINT(gamma) : gamma;
 }

@@ -55,11 +55,28 @@ const RELATIVES: &[Function] = &[
     Function("pow(a, (T)0.5f)", |a, _, _| libm::pow(a, 0.5), [4.0, 16.0], WIDE),
     Function("pow(a, (T)2)", |a, _, _| a * a, [4.0, 16.0], WIDE),
     Function("rootn(a, 3)", |a, _, _| libm::cbrt(a), [4.0, 16.0], WIDE),
+    Function("sinpi(a)", |a, _, _| sinpi(a), [2.0, 4.0], WIDE),
+    Function("cospi(a)", |a, _, _| cospi(a), [2.0, 4.0], WIDE),
+    Function("tanpi(a)", |a, _, _| sinpi(a) / cospi(a), [2.0, 6.0], WIDE),
+    Function("asinpi(a)", |a, _, _| libm::asin(a) / PI, [2.0, 5.0], WIDE),
+    Function("atanpi(a)", |a, _, _| libm::atan(a) / PI, [2.0, 5.0], WIDE),
     Function("sincos(a, &b)", |a, _, _| libm::sin(a), [2.0, 4.0], WIDE),
     Function("(sincos(a, &b), b)", |a, _, _| libm::cos(a), [2.0, 4.0], WIDE),
     Function("({ int n; remquo(a, b, &n); n % 8; })", quotient_bits, [0.0, 0.0], WIDE),
     Function("fmod((T3)(0, 0, a), (T3)b).z", |a, b, _| libm::fmod(a, b), [0.0, 0.0], WIDE),
 ];
+
+/// A zero has the operand's sign.
+fn sinpi(a: f64) -> f64 {
+    let near = libm::remainder(a, 2.0);
+    let folded = if near.abs() > 0.5 { near.signum() - near } else { near };
+    if folded == 0.0 { 0f64.copysign(a) } else { libm::sin(PI * folded) }
+}
+
+fn cospi(a: f64) -> f64 {
+    let size = libm::remainder(a, 2.0).abs();
+    if size < 0.25 { libm::cos(PI * size) } else { libm::sin(PI * (0.5 - size)) }
+}
 
 fn powr(a: f64, b: f64, _: f64) -> f64 {
     if (b * a.ln()).is_nan() { f64::NAN } else { libm::pow(a.abs(), b) }
