@@ -9,13 +9,15 @@ use barecl::{BuildError, Built};
 use cl_compiler::Clang;
 use gfx_chip::Chip;
 
+const ALL: &str = "all";
+
 /// Compile OpenCL C for one or more GPUs. Several targets give an offload bundle.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The OpenCL C source.
     file: PathBuf,
-    /// Chips or families, such as gfx1100, gfx11-generic or gfx90a:xnack+.
-    #[arg(long, required = true, value_delimiter = ',', value_parser = parse_target)]
+    /// Chips or families, such as gfx1100, gfx11-generic or gfx90a:xnack+; or `all`, which runs on every chip.
+    #[arg(long, required = true, value_delimiter = ',', value_parser = parse_target_or_all)]
     target: Vec<String>,
     /// Where to write the result.
     #[arg(short, long)]
@@ -29,8 +31,12 @@ pub fn run(Arguments { file, target, output, options }: Arguments) -> Result<Exi
     let (clang, source) = (Clang::from_environment(), include(&file)?);
     let show = |log: &str| eprint!("{}", log.replace("In file included from <stdin>:1:\n", ""));
     let mut objects: Vec<(&str, Vec<u8>)> = Vec::new();
-    for target in &target {
-        if objects.iter().any(|(built, _)| built == target) {
+    let everywhere = Chip::ALL
+        .iter()
+        .map(|chip| chip.portable_target() as &str)
+        .filter(|_| target.iter().any(|it| it == ALL));
+    for target in target.iter().map(String::as_str).filter(|&target| target != ALL).chain(everywhere) {
+        if objects.iter().any(|&(built, _)| built == target) {
             continue;
         }
         match clang.build_for(target, source.as_bytes(), &options) {
@@ -60,6 +66,10 @@ fn include(file: &Path) -> Result<String, String> {
     let name =
         name.ok_or_else(|| refuse("its name must be UTF-8, with no quote, backslash or line break"))?;
     Ok(format!("#include \"{name}\"\n"))
+}
+
+fn parse_target_or_all(target: &str) -> Result<String, String> {
+    if target == ALL { Ok(target.into()) } else { parse_target(target) }
 }
 
 pub fn parse_target(target: &str) -> Result<String, String> {

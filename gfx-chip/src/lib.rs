@@ -140,6 +140,11 @@ impl Chip {
         matches!(self.version, 90006 | 90008 | 90010 | 90402 | 90500 | 100101 | 100102 | 100300..)
     }
 
+    /// The target whose code runs here and on the most other chips: its generic family's, or else its own.
+    pub fn portable_target(&self) -> &'static str {
+        self.generic.map_or(self.name, |family| family.name)
+    }
+
     /// The width of the shader clock's counter that `__builtin_readcyclecounter` reads.
     pub const fn cycle_counter_bits(&self) -> u32 {
         if matches!(self.generation, Generation::Gfx11) { 20 } else { 64 }

@@ -1,5 +1,6 @@
 //! The whole stack, from the Rust API down to a software GPU that names every rule that the driver breaks.
 
+mod chips;
 mod committed;
 mod discovery;
 mod faults;

@@ -86,8 +86,7 @@ impl Rig {
     }
 
     pub fn load(&self, code: &DeviceCode) -> Program {
-        let chip = self.device.chip();
-        self.device.load(&code.build(chip.generic.map_or(chip.name, |family| family.name))).unwrap()
+        self.device.load(&code.build(self.device.chip().portable_target())).unwrap()
     }
 
     /// The only kernel of some OpenCL C.

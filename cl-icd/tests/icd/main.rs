@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 const PRELUDE: &str = include_str!("programs/prelude.h");
-const GPU: &str = "gfx1100";
+/// Stands for [`testkit::usual_chip`].
+const GPU: &str = "*";
 /// Linux 6.1, an APU with a large BAR, and a machine that delays and drops what it may.
-const PROFILES: &[&str] = &[GPU, "gfx1101+linux=6.1+no-sdma+no-atomics", "gfx1151+apu+hostile"];
+const PROFILES: &[&str] = &[GPU, "gfx906+linux=6.1+no-sdma+no-atomics", "gfx1201+apu+hostile"];
 
 /// `program` with only this ICD, these software GPUs, and a limit on its time.
 fn with_icd(gpus: &str, program: impl AsRef<Path>) -> Command {
     let library = std::env::current_exe().unwrap().with_file_name("libbarecl_icd.so");
     assert!(library.exists(), "{} was not built", library.display());
-    let mut command = Command::new("timeout");
+    let (mut command, gpus) = (Command::new("timeout"), gpus.replace(GPU, testkit::usual_chip()));
     command.arg("300").arg(program.as_ref()).env("OCL_ICD_VENDORS", library).env("BARECL_SOFTGPU", gpus);
     command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command
@@ -62,7 +63,8 @@ cases! {
         boxes_are_read_written_and_copied on PROFILES,
         maps_show_and_change_the_buffer on PROFILES,
         a_destructor_waits_for_commands_on_the_hosts_memory on [GPU],
-        buffers_move_between_gpus on ["gfx1100,gfx1103+apu", "gfx1100+hostile,gfx1100"],
+        a_box_of_very_many_slices_is_copied on ["gfx1201"],
+        buffers_move_between_gpus on ["*,gfx1103+apu", "gfx1100+hostile,gfx1100", "gfx942,gfx1010"],
         sub_devices_share_buffers_and_programs on [GPU, "gfx1103+apu+linux=6.1"];
     images:
         sizes_and_formats_past_the_limits_get_their_codes on [GPU],

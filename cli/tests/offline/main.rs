@@ -97,3 +97,28 @@ fn occupancy_is_what_llvm_works_out() {
         assert_eq!((expected.len(), numbers_after(&text, "  occupancy")), (8, expected), "{target}");
     }
 }
+
+#[test]
+fn a_bundle_for_all_runs_on_every_chip() {
+    let work = tempfile::tempdir().unwrap();
+    let source = "kernel void k(global uint *out) { out[get_global_id(0)] = get_global_id(0) * 3; }";
+    fs::write(work.path().join("k.cl"), source).unwrap();
+    assert_eq!(
+        barecl(work.path(), &["build", "k.cl", "--target", "all", "-o", "out"]),
+        (true, String::new())
+    );
+    let bundle = fs::read(work.path().join("out")).unwrap();
+    assert_eq!(codeobj::CodeObject::parse_all(&bundle).unwrap().len(), testkit::TARGETS.len());
+
+    let chips: Vec<_> = gfx_chip::Chip::ALL.iter().map(|chip| chip.name).collect();
+    let machine = Box::leak(Box::new(softgpu::Machine::new(chips.join(",").parse().unwrap())));
+    let run = |device: barecl::Result<barecl::cl_core::Device>| {
+        let (kernel, queue) = (device.clone()?.load(&bundle)?.kernel("k")?, device?.queue()?);
+        let mut out = queue.zeroed::<u32>(3)?;
+        // SAFETY: each work-item writes its own element.
+        unsafe { queue.launch(&kernel, 3, (&mut out,)) }?;
+        queue.download(&out)
+    };
+    let results: Vec<_> = barecl::Platform::open(machine).unwrap().devices().map(run).collect();
+    assert_eq!((results, machine.violations()), (vec![Ok(vec![0, 3, 6]); chips.len()], vec![]));
+}

@@ -33,9 +33,13 @@ fn it_is_static_and_at_most_256_kib() {
 fn it_is_right_in_a_root_that_holds_nothing_else() {
     let root = tempfile::tempdir().unwrap();
     fs::copy(&*BARE, root.path().join("bare")).unwrap();
-    for gpu in
-        ["gfx1100", "gfx1102+linux=6.1+large-bar", "gfx1151+apu+linux=6.12", "gfx1101+no-atomics+hostile"]
-    {
+    for gpu in [
+        "gfx1100",
+        "gfx900+linux=6.1+large-bar",
+        "gfx942",
+        "gfx1151+apu+linux=6.12",
+        "gfx1201+no-atomics+hostile",
+    ] {
         let run = sim(gpu, &[&"unshare", &"--map-root-user", &"--root", &root.path(), &"/bare"]);
         assert!(run.status == 0 && run.stdout.contains(RIGHT), "{run:?}");
     }

@@ -5,3 +5,4 @@ mod bare;
 mod command;
 mod compare;
 mod run;
+mod visible;

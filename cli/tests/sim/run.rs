@@ -87,7 +87,7 @@ pub fn hip_program(rocm: &Path) -> PathBuf {
     linked_with(rocm, "amdhip64", include_str!("programs/hip.c"))
 }
 
-fn linked_with(rocm: &Path, library: &str, source: &str) -> PathBuf {
+pub fn linked_with(rocm: &Path, library: &str, source: &str) -> PathBuf {
     let rocm = rocm.display();
     c_program(
         source,

@@ -18,7 +18,8 @@ pub enum Class {
     ScalarMemory,
     VectorMemory,
     LocalMemory,
-    Other = 7,
+    Image,
+    Other,
 }
 
 impl Class {
@@ -42,6 +43,7 @@ impl Class {
             | Instruction::TransferPair(_)
             | Instruction::Tally(_)
             | Instruction::Crossbar { .. } => Self::LocalMemory,
+            Instruction::Image { .. } | Instruction::Formatted { .. } => Self::Image,
             _ => Self::Other,
         }
     }

@@ -21,8 +21,7 @@ fn every_chip_takes_a_queue_and_scratch_of_its_own_size() {
     for chip in Chip::ALL {
         let rig = Rig::new(&format!("{chip}+linux=6.12"));
         let (mut queue, out) = (rig.queue(), rig.host(&0));
-        let target = chip.generic.map_or(chip.name, |family| family.name);
-        let dispatch = rig.load_for(target, &DeviceCode::opencl(SPILL), &[out.address(), 7]);
+        let dispatch = rig.load_for(chip.portable_target(), &DeviceCode::opencl(SPILL), &[out.address(), 7]);
         let scratch = Scratch::new(rig.gpu, (dispatch.private_bytes * chip.default_wave_size).into());
         // SAFETY: the queue has had no packet.
         unsafe { queue.set_scratch(scratch.unwrap()) }.unwrap();

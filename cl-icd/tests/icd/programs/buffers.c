@@ -54,6 +54,18 @@ static cl_mem part_of(cl_mem buffer, size_t origin, size_t size) {
     return NEW(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){origin, size});
 }
 
+// gfx12 cannot number so many work-groups.
+CASE(a_box_of_very_many_slices_is_copied) {
+    size_t region[] = {1, 1, 70001}, size = 3 * 70002;
+    Place a = {{1, 0, 1}, 2, 2}, b = {{2, 0, 0}, 3, 3};
+    unsigned char *first = random_bytes(size), *second = random_bytes(size);
+    cl_mem one = NEW(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, size, first);
+    cl_mem two = NEW(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, size, second);
+    OK(clEnqueueCopyBufferRect(queue, one, two, a.origin, b.origin, region, a.row, a.slice, b.row, b.slice, NO_EVENTS));
+    copy_box(second, b, first, a, region);
+    check_equal(two, second, size);
+}
+
 CASE(maps_show_and_change_the_buffer) {
     cl_kernel kernel = new_kernel(APPEND);
     cl_mem_flags kinds[] = {CL_MEM_USE_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR};

@@ -1,7 +1,10 @@
 //! The decoder against LLVM's disassembler.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
+use std::{env, fs};
 
+use codeobj::CodeObject;
 use gfx_chip::{Chip, Generation};
 use softgpu_shader::describe;
 use testkit::DeviceCode;
@@ -157,4 +160,40 @@ fn every_chip_has_an_instruction_set() {
     for chip in Chip::ALL {
         assert_eq!(describe(chip, 64, &[NOP]).unwrap().name, "s_nop");
     }
+}
+
+/// The code objects in the files under `path`, each with whatever follows it in its file.
+fn code_objects(path: &Path, found: &mut BTreeSet<Vec<u8>>) {
+    if let Ok(entries) = fs::read_dir(path) {
+        return entries.flatten().for_each(|entry| code_objects(&entry.path(), found));
+    }
+    let bytes = fs::read(path).unwrap_or_default();
+    let start = bytes.windows(4).take(1 << 12).position(|magic| magic == b"\x7fELF");
+    found.extend(start.map(|start| bytes[start..].to_vec()));
+}
+
+#[test]
+#[ignore = "it reads what the other tests have built, so it runs after them"]
+fn everything_that_was_compiled_is_read_as_llvm_reads_it() {
+    let (mut files, mut seen, mut gaps, mut objects) = (BTreeSet::new(), HashSet::new(), BTreeMap::new(), 0);
+    let caches = env::var_os("BARECL_COMPILED").expect("BARECL_COMPILED lists the caches to read");
+    env::split_paths(&caches).for_each(|cache| code_objects(&cache, &mut files));
+    for file in files {
+        // Assembly has no kernels, and much of it is wrong on purpose.
+        let object = CodeObject::parse(&file).ok().filter(|object| !object.contents().kernels().is_empty());
+        let Some(mach) = object.map(|object| object.target().elf_mach) else { continue };
+        let runs_it =
+            |chip: &&Chip| chip.elf_mach == mach || chip.generic.is_some_and(|it| it.elf_mach == mach);
+        let Some(chip) = Chip::ALL.iter().find(runs_it) else { continue };
+        objects += 1;
+        for (_, text, words) in listing(&file) {
+            if seen.insert((chip.name, words.clone())) {
+                let gap =
+                    difference(chip, &text, &words).unwrap_or_else(|| Err(format!("{text} is missing")));
+                gaps.extend(gap.err().map(|gap| ((chip.name, mnemonic(&text)), gap)));
+            }
+        }
+    }
+    println!("{objects} code objects, {} distinct instructions", seen.len());
+    assert!(objects > 0 && gaps.is_empty(), "{gaps:#?}");
 }
