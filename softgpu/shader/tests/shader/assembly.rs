@@ -1,7 +1,8 @@
 //! Runs hand-written machine code, in one work-group.
 
 use codeobj::{CodeProperties, KernelDescriptor, Rsrc1, Rsrc2};
-use softgpu_shader::{Dispatch, Options, Rule, Stop};
+use gfx_chip::Chip;
+use softgpu_shader::{CodeCache, Dispatch, Options, Rule, Stop};
 use testkit::DeviceCode;
 
 use crate::rig::{PAGE, Rig, blank_dispatch};
@@ -13,8 +14,12 @@ pub struct Program {
 }
 
 pub fn assemble(source: &str, wave_size: u32) -> Vec<u8> {
+    assemble_for("gfx1100", source, wave_size)
+}
+
+fn assemble_for(chip: &str, source: &str, wave_size: u32) -> Vec<u8> {
     let code = DeviceCode::assembly(&format!(".text\n{source}\ns_endpgm"));
-    testkit::text_section(&code.flags((wave_size == 64).then_some("-mwavefrontsize64")).build("gfx1100"))
+    testkit::text_section(&code.flags((wave_size == 64).then_some("-mwavefrontsize64")).build(chip))
 }
 
 impl Program {
@@ -24,6 +29,16 @@ impl Program {
 
     pub fn wave64(source: &str) -> Self {
         Self::with(&assemble(source, 64), 64, Options::default())
+    }
+
+    /// A wave of 64 on another chip than gfx1100.
+    pub fn on(chip: &str, source: &str) -> Self {
+        let mut program = Self::with(&assemble_for(chip, source, 64), 64, Options::default());
+        let chip = Chip::by_name(chip).unwrap();
+        program.rig.code = CodeCache::new(chip);
+        // Where both kinds share one file, the accumulation registers start after the 32 others.
+        program.dispatch.descriptor.rsrc3 = if chip.max_vgprs > 256 { 7 } else { 0 };
+        program
     }
 
     /// One wave with 32 vector registers, and the float mode that clang asks for.

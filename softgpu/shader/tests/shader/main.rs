@@ -4,6 +4,7 @@ mod assembly;
 mod decoder;
 mod encodings;
 mod expressions;
+mod generations;
 mod images;
 mod instructions;
 mod kernels;
