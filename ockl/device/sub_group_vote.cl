@@ -13,8 +13,8 @@ ALL_TYPES(WITH_THE_FIRST)
 INLINE ulong lowest(uint count) { return ~0ul >> (64 - count); }
 INLINE uint4 to_mask(ulong lanes) { return (uint4)(as_uint2(lanes), 0, 0); }
 
-// Bits that stand for no work-item do not count.
-INLINE ulong in_sub_group(uint4 mask) { return as_ulong(mask.xy) & lowest(own_wave_items()); }
+// Bits beyond the largest sub-group do not count.
+INLINE ulong in_sub_group(uint4 mask) { return as_ulong(mask.xy) & lowest(most_wave_items()); }
 
 OVERLOAD uint4 sub_group_ballot(int predicate) { return to_mask(ballot(predicate)); }
 OVERLOAD int sub_group_ballot_bit_extract(uint4 mask, uint lane) { return as_ulong(mask.xy) >> lane & 1; }

@@ -227,7 +227,7 @@ fn ballots() -> Vec<Case> {
             lanes.filter(|lane| holds(lane, &(view.own % view.wave_size))).map(|lane| 1 << lane).sum()
         }));
     }
-    // Each gets the mask's bits that stand for work-items, and the caller's lane.
+    // Each gets the mask's bits within the largest sub-group, and the caller's lane.
     type Reader = fn(u64, usize) -> Option<u32>;
     let readers: [(&str, &str, Reader); 7] = [
         ("inverse_ballot", "", |mask, own| Some((mask >> own) as u32 & 1)),
@@ -242,8 +242,9 @@ fn ballots() -> Vec<Case> {
     ];
     cases.extend(readers.map(|(name, more, read)| {
         let call = format!("sub_group_{name}((uint4)(as_uint2(a), 7, 9){more})");
-        Case::exact(call, UINT, vec![any(ULONG)], reach, move |view| {
-            read(view.operands()[0] & u64::MAX >> (64 - view.rows.len()), view.own).map(u64::from)
+        Case::exact(call, UINT, vec![any(ULONG)], Reach::Group, move |view| {
+            let lanes = view.rows.len().min(view.wave_size);
+            read(view.operands()[0] & u64::MAX >> (64 - lanes), view.own % view.wave_size).map(u64::from)
         })
     }));
     cases
