@@ -14,7 +14,7 @@ INLINE Pair long_log(Real x) {
 
 INLINE Pair long_log1p(Real x) {
     Pair sum = exact_sum((Real)1, x), result = long_log(sum.hi);
-    result.lo = FMA(sum.lo, near_reciprocal(sum.hi), result.lo);
+    result.lo += quotient(sum.lo, sum.hi);
     return result;
 }
 
