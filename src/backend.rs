@@ -5,8 +5,12 @@ use std::sync::{Mutex, PoisonError};
 
 use cl_core::{Error, Platform, Result};
 
+use crate::profile::Recorder;
+
 /// The environment variable that asks for software GPUs, such as `gfx1100` or `gfx1100,gfx1103`.
 pub const SOFTGPU_VARIABLE: &str = "BARECL_SOFTGPU";
+/// `barecl sim` sets this, so that its GPUs are reported as software ones. It changes nothing else.
+pub const SIM_VARIABLE: &str = "BARECL_SIM";
 /// What stands in on a machine with no AMD GPU.
 const STAND_IN: &str = "gfx1100";
 
@@ -52,7 +56,12 @@ impl Backend {
         let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
         match *chosen {
             Some(backend) if !backend.platform.driver().is_forked() => Ok(backend),
-            _ => Ok(*chosen.insert(open().inspect(|backend| backend.platform.print_to(sink))?)),
+            _ => {
+                let backend = open()?;
+                backend.platform.print_to(sink);
+                Recorder::get().inspect(|recorder| recorder.follow(backend));
+                Ok(*chosen.insert(backend))
+            }
         }
     }
 
@@ -69,7 +78,7 @@ impl Backend {
         let platform = Platform::open(&kfd::Linux)?;
         match platform.driver().nodes() {
             [] => Err(platform.driver().explain_absence().into()),
-            _ => Ok(Self { platform, is_software: false }),
+            _ => Ok(Self { platform, is_software: std::env::var_os(SIM_VARIABLE).is_some() }),
         }
     }
 
@@ -79,6 +88,7 @@ impl Backend {
         let machine = Box::leak(Box::new(softgpu::Machine::new(config)));
         // The driver sees only that the GPU was reset, as it would on a card.
         machine.on_violation(|violation| eprintln!("software GPU: {violation}"));
+        Recorder::get().inspect(|recorder| recorder.count_on(machine));
         Ok(Self { platform: Platform::open(machine)?, is_software: true })
     }
 

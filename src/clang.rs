@@ -6,8 +6,11 @@ use cl_core::{BuildError, Compiler};
 #[cfg(feature = "compiler")]
 pub fn compiler() -> Result<&'static dyn Compiler, BuildError> {
     use cl_compiler::Clang;
-    static CLANG: std::sync::LazyLock<Clang> = std::sync::LazyLock::new(Clang::from_environment);
-    Ok(&*CLANG)
+
+    use crate::profile::{Profiled, is_on};
+    static CLANG: std::sync::LazyLock<Profiled<Clang>> =
+        std::sync::LazyLock::new(|| Profiled(Clang::from_environment()));
+    Ok(if is_on() { &*CLANG } else { &CLANG.0 })
 }
 
 /// An error, as the compiler was built out.

@@ -22,8 +22,9 @@ mod clang;
 mod device;
 #[cfg(feature = "pictures")]
 mod picture;
+pub mod profile;
 
-pub use backend::{Backend, SOFTGPU_VARIABLE};
+pub use backend::{Backend, SIM_VARIABLE, SOFTGPU_VARIABLE};
 pub use cl_core::{self, *};
 pub use clang::compiler;
 pub use device::{Device, DeviceType};

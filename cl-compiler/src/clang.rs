@@ -35,6 +35,7 @@ static RECIPE: LazyLock<Digest> = LazyLock::new(|| {
         include_str!("library.rs"),
         include_str!("unit.rs"),
         ockl::HEADER,
+        ockl::regions::HEADER,
     ];
     digest(&(env!("CARGO_PKG_VERSION"), code, *library::IDENTITY))
 });

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::controls::chip_of;
 use crate::includes::{self, Snapshot};
-use crate::job::{Job, front_end};
+use crate::job::{Job, failed, front_end};
 use crate::mentions::Mentions;
 use crate::options::CompileOptions;
 
@@ -59,9 +59,11 @@ impl<'a> Unit<'a> {
         let mentions = match Mentions::in_source(options.texts(source)) {
             Some(mentions) => mentions,
             // One more process costs far less than loading every library.
-            None => Mentions::in_preprocessed(after_prelude(
-                &job.run(job.clang().args(&arguments).arg("-E"), source)?.binary,
-            )),
+            None => {
+                arguments.extend(offer_own_headers(job)?);
+                let text = job.run(job.clang().args(&arguments).arg("-E"), source)?.binary;
+                Mentions::in_preprocessed(after_prelude(&text))
+            }
         };
         Ok(Self { job, source, options, arguments, mentions })
     }
@@ -86,13 +88,23 @@ impl<'a> Unit<'a> {
     }
 }
 
+/// As system headers, they are not listed among the files that a build depends on.
+fn offer_own_headers(job: &Job) -> Result<[OsString; 2], BuildError> {
+    let directory = job.new_path();
+    let header = directory.join(ockl::regions::HEADER_NAME);
+    let written = fs::create_dir_all(header.parent().unwrap_or(&directory))
+        .and_then(|()| fs::write(&header, ockl::regions::HEADER));
+    written.map_err(|error| failed("cannot write a temporary file", error))?;
+    Ok(["-isystem".into(), directory.into()])
+}
+
 /// The preprocessor's output without clang's own header, which declares `printf`.
 fn after_prelude(text: &[u8]) -> &[u8] {
     &text[memmem::find(text, b"\n# 1 \"<stdin>\" 2").unwrap_or(0)..]
 }
 
 pub(crate) fn is_of_ockl(name: &str) -> bool {
-    name.starts_with("__ockl_") || name.starts_with("__oclc_")
+    ["__ockl_", "__oclc_", "__barecl_"].iter().any(|start| name.starts_with(start))
 }
 
 /// What the program sees before its first line.

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "images")]
 use crate::boxes::{Placement, Region};
+use crate::trace::Record;
 use crate::{Event, Grid, Kernel, Program, Queue, Result, View, ViewMut};
 
 /// A bundle for every chip. Its entries are so alike that they deflate to the size of one.
@@ -22,15 +23,41 @@ pub(crate) struct Builtins {
     copy_box: Kernel,
 }
 
+/// What a profile shows in place of a built-in kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub subject: u32,
+    pub bytes: usize,
+}
+
+impl Transfer {
+    fn between(to: &ViewMut<u8>, from: &View<u8>, bytes: usize) -> Option<Self> {
+        let subject = match (from.resource.is_on_host(), to.0.resource.is_on_host()) {
+            (true, false) => Record::UPLOAD,
+            (false, true) => Record::DOWNLOAD,
+            _ => Record::COPY,
+        };
+        Some(Self { subject, bytes })
+    }
+}
+
 impl Queue {
     /// Copies between views of one length that do not overlap.
     pub(crate) fn copy_bytes(&self, to: ViewMut<u8>, from: View<u8>) -> Result<Event> {
         let len = from.len();
         assert_eq!(to.0.len(), len);
         let items = self.items_for(len);
+        let transfer = Transfer::between(&to, &from, len);
         let arguments = (to, from, len as u64, (items * PIECE_BYTES) as u32);
         // SAFETY: the kernel touches the first `len` bytes of each view.
-        unsafe { self.launch(&self.builtins()?.copy, Grid::new([items]).group([GROUP_SIZE]), arguments) }
+        unsafe {
+            self.launch_as(
+                transfer,
+                &self.builtins()?.copy,
+                Grid::new([items]).group([GROUP_SIZE]),
+                arguments,
+            )
+        }
     }
 
     /// Copies between boxes that lie within their views, and do not overlap.
@@ -78,8 +105,9 @@ impl Queue {
             width,
             group_width.ilog2(),
         );
+        let transfer = Transfer::between(&ViewMut(to), &from, width * rows * slices);
         // SAFETY: the kernel touches only the two boxes.
-        unsafe { self.launch(&self.builtins()?.copy_box, grid, arguments) }
+        unsafe { self.launch_as(transfer, &self.builtins()?.copy_box, grid, arguments) }
     }
 
     /// Repeats `pattern`, which has at most [`MAX_PATTERN_BYTES`], over `to`.
@@ -98,8 +126,16 @@ impl Queue {
         let pattern = View::<u8>::new(&staged, 0, staged_len);
         let arguments =
             (to, pattern, len as u64, (items * PIECE_BYTES) as u32, period as u32, tail_phase as u32);
+        let transfer = Some(Transfer { subject: Record::FILL, bytes: len });
         // SAFETY: the kernel writes the first `len` bytes of `to`, and reads at most a piece past the period.
-        unsafe { self.launch(&self.builtins()?.fill, Grid::new([items]).group([GROUP_SIZE]), arguments) }
+        unsafe {
+            self.launch_as(
+                transfer,
+                &self.builtins()?.fill,
+                Grid::new([items]).group([GROUP_SIZE]),
+                arguments,
+            )
+        }
     }
 
     /// One work-item for each piece, up to what the GPU runs at once, and enough for the bytes of a short piece.

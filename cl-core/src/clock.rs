@@ -44,8 +44,12 @@ impl Clock {
     }
 }
 
-/// `samples` is not empty.
-fn interpolate(samples: &VecDeque<Sample>, counter_hz: u64, ticks: u64) -> u64 {
+/// The host's nanoseconds at `ticks`, by the samples around them: pairs of ticks and nanoseconds, in order.
+///
+/// # Panics
+///
+/// If there is no sample.
+pub fn interpolate(samples: &VecDeque<(u64, u64)>, counter_hz: u64, ticks: u64) -> u64 {
     let after = samples.partition_point(|sample| sample.0 < ticks).min(samples.len() - 1);
     let (end, start) = (samples[after], samples[after.saturating_sub(1)]);
     let (nanos, per_ticks) =

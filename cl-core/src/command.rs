@@ -1,23 +1,28 @@
 //! A command that needs more than its place in a ring: a barrier, scratch, room, or something on the host.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
 
 use hsa_queue::{Dispatch, Packet};
 
-use crate::engine::{Engine, Marks};
+use crate::engine::{Engine, Mark, Marks};
 use crate::event::Stage;
 use crate::history::{Access, Resource};
-use crate::ring::Closed;
+use crate::ring::{Batch, Closed, Ring};
+use crate::trace::{self, Record};
 use crate::{Error, Event, Result};
 
 pub(crate) struct Command {
     pub engine: &'static Engine,
     work: Work,
-    pub uses: Vec<(Arc<Resource>, Access)>,
+    pub uses: Uses,
     pub waits: Vec<Event>,
+    record: Option<Box<Record>>,
 }
+
+pub(crate) type Uses = Vec<(Arc<Resource>, Access)>;
 
 pub(crate) enum Work {
     /// Nothing but to wait.
@@ -25,6 +30,7 @@ pub(crate) enum Work {
     /// A kernel whose arguments go in its slot of the ring.
     Kernel(Dispatch, Vec<u8>),
     Packet(Packet),
+    Batch(Arc<Batch>),
 }
 
 pub(crate) enum Attempt {
@@ -40,8 +46,14 @@ impl Command {
     ///
     /// The work is sound to run after its `waits` and the conflicts of its `uses`, which cover all the memory
     /// that it touches. Its engine has reserved its scratch, and a kernel's arguments fit in a slot.
-    pub unsafe fn new(engine: &'static Engine, work: Work, uses: Vec<(Arc<Resource>, Access)>) -> Self {
-        Self { engine, work, uses, waits: Vec::new() }
+    pub unsafe fn new(engine: &'static Engine, work: Work, uses: Uses) -> Self {
+        Self { engine, work, uses, waits: Vec::new(), record: None }
+    }
+
+    /// The same command, of which a tracer is told this and the time now.
+    pub fn traced(self, record: Record) -> Self {
+        let tracer = self.engine.context.device.0.tracer.get();
+        Self { record: tracer.map(|_| Box::new(Record { enqueued: trace::now(), ..record })), ..self }
     }
 
     /// Publishes the command, or defers it if something on the host holds it. Blocks while the ring is full.
@@ -104,7 +116,7 @@ impl Command {
         let mut ring = engine.ring.lock();
         let in_own_packet = if matches!(self.work, Work::Marker) { Packet::MAX_DEPENDENCIES } else { 0 };
         while awaited.len() > in_own_packet {
-            if let Some(closed) = ring.open(None)? {
+            if let Some(closed) = ring.open(1, None)? {
                 return blocked(closed);
             }
             let first = awaited.len().saturating_sub(Packet::MAX_DEPENDENCIES);
@@ -112,26 +124,51 @@ impl Command {
             let (mark, _) = unsafe { ring.publish(barrier(&awaited[first..])) };
             ring.keep(mark, awaited.drain(first..));
         }
-        if let Some(closed) = ring.open(event)? {
+        let count = if let Work::Batch(batch) = &self.work { batch.packets.len() } else { 1 };
+        if let Some(closed) = ring.open(count, event)? {
             return blocked(closed);
         }
-        let packet = match &self.work {
-            Work::Marker => barrier(&awaited),
-            Work::Packet(packet) => *packet,
-            Work::Kernel(dispatch, arguments) => {
+        // SAFETY: the ring is open and holds the barrier, and the resources keep their memory until the mark.
+        let (mark, event) = unsafe { self.publish(&mut ring, barrier(&awaited)) }?;
+        ring.keep(mark, awaited.drain(..));
+        self.uses.iter().for_each(|(resource, access)| resource.note(engine, mark, *access));
+        Ok(Attempt::Published(event))
+    }
+
+    /// A marker's packet is `barrier`.
+    ///
+    /// # Safety
+    ///
+    /// The ring is open for the work, and all that the work must follow comes before it.
+    unsafe fn publish(&self, ring: &mut Ring, barrier: Packet) -> Result<(Mark, Event)> {
+        let (packet, record) = match (&self.work, self.record.as_deref().copied()) {
+            (Work::Marker, record) => (barrier, record),
+            (Work::Packet(packet), record) => (*packet, record),
+            (Work::Kernel(dispatch, arguments), record) => {
                 let slot = ring.next_arguments();
                 // SAFETY: the arguments fit, and the slot's last packet is complete.
                 unsafe {
                     slot.copy_from_nonoverlapping(NonNull::from(&arguments[..]).cast(), arguments.len())
                 };
-                Packet::dispatch(&Dispatch { arguments: slot.addr().get() as u64, ..*dispatch })
+                (Packet::dispatch(&Dispatch { arguments: slot.addr().get() as u64, ..*dispatch }), record)
+            }
+            // SAFETY: as the caller and `new`'s caller vouch.
+            (Work::Batch(batch), None) => return Ok(unsafe { ring.publish_together(&batch.packets) }),
+            // Only a packet with a signal of its own has times.
+            (Work::Batch(batch), Some(Record { queue, enqueued, .. })) => {
+                let (last, record) =
+                    (batch.packets.len() - 1, |at: usize| Record { queue, enqueued, ..batch.records[at] });
+                ring.unshare(last)?;
+                for at in 0..last {
+                    ring.trace(&record(at));
+                    // SAFETY: as above.
+                    unsafe { ring.publish(batch.packets[at]) };
+                }
+                (batch.packets[last], Some(record(last)))
             }
         };
-        // SAFETY: the ring is open and holds the barrier. `new`'s caller vouches for the work, and the
-        // resources keep their memory until the mark.
-        let (mark, event) = unsafe { ring.publish(packet) };
-        ring.keep(mark, awaited.drain(..));
-        self.uses.iter().for_each(|(resource, access)| resource.note(engine, mark, *access));
-        Ok(Attempt::Published(event))
+        record.iter().for_each(|record| ring.trace(record));
+        // SAFETY: as the caller and `new`'s caller vouch.
+        Ok(unsafe { ring.publish(packet) })
     }
 }

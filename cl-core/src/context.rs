@@ -1,7 +1,8 @@
 //! What a process holds of a GPU that it has taken.
 
 use alloc::boxed::Box;
-use core::sync::atomic::Ordering;
+use alloc::sync::Arc;
+use core::sync::atomic::{AtomicU32, Ordering};
 
 use codeobj::Target;
 use hsa_queue::Monitor;
@@ -14,7 +15,8 @@ use crate::lazy::Lazy;
 use crate::memory::Allocator;
 use crate::signal_pool::SignalPool;
 use crate::stream::CopyEngine;
-use crate::{Device, Error, Result};
+use crate::suspects::Images;
+use crate::{Device, Error, Result, Suspects};
 
 pub(crate) struct Context {
     pub device: Device,
@@ -27,6 +29,9 @@ pub(crate) struct Context {
     pub builtins: Lazy<Builtins>,
     pub copy_engine: CopyEngine,
     pub clock: Clock,
+    pub images: Images,
+    pub queues_made: AtomicU32,
+    suspects: spin::Once<Arc<Suspects>>,
     engines: [spin::Once<Engine>; MAX_ENGINES],
     making_engine: Mutex<()>,
 }
@@ -47,6 +52,9 @@ impl Context {
             builtins: Lazy::new(),
             copy_engine: CopyEngine::default(),
             clock: Clock::default(),
+            images: Images::default(),
+            queues_made: AtomicU32::new(0),
+            suspects: spin::Once::new(),
             engines: [const { spin::Once::new() }; MAX_ENGINES],
             making_engine: Mutex::new(()),
         })
@@ -59,21 +67,26 @@ impl Context {
     }
 
     /// [`is_usable`](Self::is_usable), with the reason.
+    #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.is_usable() {
-            return Ok(());
-        }
+        if self.is_usable() { Ok(()) } else { self.explain() }
+    }
+
+    #[cold]
+    fn explain(&self) -> Result<()> {
         if self.driver.is_forked() {
             return Err(kfd::Error::Forked.into());
         }
         self.monitor.loss().map_or(Ok(()), |cause| Err(self.give_up(cause)))
     }
 
-    /// Gives the device up for good, and returns the error that every call gets from now on.
+    /// Gives the device up for good, and returns the error that every call gets from now on. The caller holds no
+    /// ring's lock.
     pub fn give_up(&self, cause: hsa_queue::Error) -> Error {
         let node = self.gpu.node();
         let cause = self.monitor.give_up(cause);
-        Error::DeviceLost { cause, firmware: node.firmware, sdma_firmware: node.sdma_firmware }
+        let suspects = self.suspects.call_once(|| Arc::new(Suspects::find(self, cause))).clone();
+        Error::DeviceLost { cause, suspects, firmware: node.firmware, sdma_firmware: node.sdma_firmware }
     }
 
     /// Waits until `is_done`, or returns false at the deadline. `before_sleep` asks for an interrupt.
@@ -87,12 +100,21 @@ impl Context {
             before_sleep();
             self.engines().try_for_each(|engine| engine.ring.lock().queue.check())
         };
-        match self.monitor.wait_until(is_done, deadline, &mut check) {
+        let outcome = self.monitor.wait_until(is_done, deadline, &mut check);
+        self.flush_trace();
+        match outcome {
             Ok(()) => Ok(true),
             Err(hsa_queue::Error::TimedOut) => Ok(false),
             Err(hsa_queue::Error::Driver(kfd::Error::Forked)) => Err(kfd::Error::Forked.into()),
             // After a failed wait nobody knows what the GPU still uses.
             Err(cause) => Err(self.give_up(cause)),
+        }
+    }
+
+    /// Tells the tracer, if there is one, of the commands that are complete.
+    pub fn flush_trace(&self) {
+        if self.device.0.tracer.is_completed() && !self.driver.is_forked() {
+            self.engines().for_each(|engine| engine.ring.lock().flush_trace());
         }
     }
 

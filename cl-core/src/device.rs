@@ -12,7 +12,8 @@ use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::lazy::Lazy;
 use crate::printf::Printer;
-use crate::{Error, Program, Queue, Result, UserEvent};
+use crate::trace::Tracer;
+use crate::{Error, Event, Program, Queue, Result, UserEvent};
 
 /// A GPU. The process takes it at the first call that gives it work or memory.
 #[derive(Clone, Copy)]
@@ -22,12 +23,13 @@ pub(crate) struct DeviceState {
     pub render: RenderNode<'static>,
     pub backlog: &'static Backlog,
     pub printer: spin::Once<Printer>,
+    pub tracer: spin::Once<&'static dyn Tracer>,
     context: Lazy<Context>,
 }
 
 impl DeviceState {
     pub fn new(render: RenderNode<'static>, backlog: &'static Backlog) -> Self {
-        Self { render, backlog, printer: spin::Once::new(), context: Lazy::new() }
+        Self { render, backlog, printer: spin::Once::new(), tracer: spin::Once::new(), context: Lazy::new() }
     }
 }
 
@@ -77,7 +79,7 @@ impl Device {
 
     /// Makes a queue. The first four have a hardware queue each, and further ones share those.
     pub fn queue(self) -> Result<Queue> {
-        Ok(Queue::on(self.context()?.engine_for_queue(false)?))
+        Ok(Queue::new(self.context()?.engine_for_queue(false)?))
     }
 
     /// Makes a queue whose kernels run only on `units` of the GPU's [`units`](Self::units).
@@ -93,7 +95,7 @@ impl Device {
         }
         let (engine, width) = (self.context()?.engine_for_queue(true)?, self.unit_width());
         engine.allow(units.start * width..units.end * width)?;
-        Ok(Queue::on(engine))
+        Ok(Queue::new(engine))
     }
 
     /// How many work-groups of the largest kind run side by side. From RDNA on, a unit is two compute units.
@@ -126,6 +128,19 @@ impl Device {
     /// An event that the program itself completes. The queues of every device can wait for it.
     pub fn user_event(self) -> UserEvent {
         UserEvent::new(self.0.backlog)
+    }
+
+    /// An event that is complete, and stands for no packet.
+    pub(crate) fn done(self) -> Event {
+        let user = self.user_event();
+        let done = user.event().clone();
+        user.complete();
+        done
+    }
+
+    /// The steady counter and the host's clocks at one moment, if the process has taken the GPU and it answers.
+    pub fn read_clocks(self) -> Option<kfd::ClockSample> {
+        self.0.context.get()?.gpu.sample_clocks().ok()
     }
 
     /// How many bytes of device memory the kernel's driver has left to give.

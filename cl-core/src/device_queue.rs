@@ -94,7 +94,7 @@ pub(crate) unsafe fn around(
     launch: &dyn Fn(&Services) -> Result<Event>,
 ) -> Result<[Event; 2]> {
     let DeviceQueues { bytes, default } = kernel.device_queues;
-    let (own, done) = (Queue::on(queue.engine), queue.device().user_event());
+    let (own, done) = (queue.sibling(), queue.device().user_event());
     let header = Header { room: bytes.into(), default_queue: default, ..Header::default() };
     let mut log = own.allocate::<u8>(COMMANDS_OFFSET + bytes as usize)?;
     own.fill(log.view_mut(..COMMANDS_OFFSET)?, 0)?;

@@ -3,6 +3,7 @@
 use core::ops::Range;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use hsa_queue::Scratch;
 use kfd::Mutex;
 
 use crate::context::Context;
@@ -67,10 +68,26 @@ impl Engine {
         Ok(())
     }
 
+    /// Makes sure that a wave can have this much scratch once the ring is open.
+    pub fn reserve_scratch(&self, bytes_per_wave: u64) -> Result<()> {
+        if bytes_per_wave > self.ring.lock().reserved_scratch() {
+            let allocate = || Ok(Scratch::new(self.context.gpu, bytes_per_wave)?);
+            let scratch = self.context.allocator.retry_when_short(self.context, allocate)?;
+            self.ring.lock().reserve_scratch(scratch);
+        }
+        Ok(())
+    }
+
+    /// Whether the packet at `mark` is known to be complete, with no look at the ring.
+    #[inline]
+    pub fn has_reached(&self, mark: Mark) -> bool {
+        // Passes on the acquire with which another thread saw the completion.
+        mark <= self.reached.load(Ordering::Acquire)
+    }
+
     /// The event of the packet at `mark`, unless that is complete. The caller holds no ring's lock.
     pub fn pending_at(&self, mark: Mark) -> Option<Event> {
-        // Passes on the acquire with which another thread saw the completion.
-        if mark <= self.reached.load(Ordering::Acquire) {
+        if self.has_reached(mark) {
             return None;
         }
         let event = self.ring.lock().pending_at(mark).cloned();

@@ -36,10 +36,14 @@ pub enum Error {
     #[error(transparent)]
     Image(#[from] ockl::image::Error),
     /// The device does no more work for this process.
-    #[error("the device is lost: {cause} (firmware {firmware:#x}, SDMA firmware {sdma_firmware:#x})")]
+    #[error(
+        "the device is lost: {cause}{suspects} (firmware {firmware:#x}, SDMA firmware {sdma_firmware:#x})"
+    )]
     DeviceLost {
         /// The first fault.
         cause: hsa_queue::Error,
+        /// What it was doing.
+        suspects: alloc::sync::Arc<crate::Suspects>,
         /// The command processor's firmware version.
         firmware: u32,
         /// The copy engines' firmware version.
@@ -163,6 +167,8 @@ pub enum LaunchProblem {
     ArgumentUnset { index: usize },
     #[error("it calls printf, and Platform::print_to was not called")]
     NoPrinter,
+    #[error("it calls printf or enqueues kernels, so a command list cannot hold it")]
+    NotRecordable,
     #[error("it needs {0}, which BareCL does not provide")]
     Unsupported(&'static str),
 }

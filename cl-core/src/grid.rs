@@ -131,6 +131,11 @@ impl Shape {
         self.size[0] == 0 || self.size[1] == 0 || self.size[2] == 0
     }
 
+    #[inline(always)]
+    pub fn items(&self) -> u64 {
+        (u64::from(self.size[0]) * u64::from(self.size[1])).saturating_mul(self.size[2].into())
+    }
+
     /// The group for the packet, in which it may not be larger than the grid.
     #[inline(always)]
     pub fn packet_group(&self) -> [u16; 3] {

@@ -15,6 +15,9 @@ const BLOCK_UNIT: usize = 2 << 20;
 const MAX_SHARED_BLOCK: usize = 32 << 20;
 /// The most that is kept in empty blocks.
 const MAX_SPARE: u64 = 64 << 20;
+/// This many small allocations are kept whole after they are freed, as the next often has one of their sizes.
+const RECENT: usize = 16;
+const MAX_RECENT_BYTES: usize = 256 << 10;
 
 /// Blocks never touch, as each has a guard page behind it. So no free range spans two.
 #[derive(Default)]
@@ -22,15 +25,30 @@ pub(crate) struct Heap {
     /// In order of address.
     blocks: Vec<Memory<'static>>,
     free: FreeList,
+    /// Addresses and lengths that are free but not in the list, the latest last.
+    recent: Vec<(u64, usize)>,
     total_bytes: usize,
     /// Bytes in empty blocks.
     spare_bytes: u64,
 }
 
 impl Heap {
+    /// Takes a freed allocation of exactly `len` bytes.
+    #[inline]
+    pub fn take_recent(&mut self, len: usize) -> Option<u64> {
+        let place = self.recent.iter().rposition(|&(_, other)| other == len)?;
+        Some(self.recent.swap_remove(place).0)
+    }
+
     /// Takes `len` bytes, a multiple of [`GRANULE`], from a block that is there already.
     pub fn take(&mut self, len: usize) -> Option<u64> {
-        let range = self.free.take(len as u64)?;
+        if let Some(address) = self.take_recent(len) {
+            return Some(address);
+        }
+        let range = self.free.take(len as u64).or_else(|| {
+            self.merge_recent();
+            self.free.take(len as u64)
+        })?;
         if self.block_at(&range).is_some() {
             self.spare_bytes -= range.end - range.start;
         }
@@ -56,7 +74,24 @@ impl Heap {
     }
 
     /// Takes back what [`take`](Self::take) gave.
+    #[inline]
     pub fn give(&mut self, address: u64, len: usize) {
+        if len > MAX_RECENT_BYTES {
+            return self.merge(address, len);
+        }
+        if self.recent.len() == RECENT {
+            self.merge_recent();
+        }
+        self.recent.push((address, len));
+    }
+
+    fn merge_recent(&mut self) {
+        while let Some((address, len)) = self.recent.pop() {
+            self.merge(address, len);
+        }
+    }
+
+    fn merge(&mut self, address: u64, len: usize) {
         let range = self.free.give(address..address + len as u64);
         let Some(block) = self.block_at(&range) else { return };
         let size = range.end - range.start;
@@ -70,10 +105,12 @@ impl Heap {
 
     /// Gives the empty blocks back to the kernel, and says whether there were any.
     pub fn trim(&mut self) -> bool {
+        let before = self.total_bytes;
+        self.merge_recent();
         let spare_bytes = core::mem::take(&mut self.spare_bytes);
         self.blocks.retain(|block| !self.free.remove(span(block)));
         self.total_bytes -= spare_bytes as usize;
-        spare_bytes > 0
+        self.total_bytes < before
     }
 
     /// The place of the block that is exactly `range`.

@@ -51,13 +51,18 @@ pub(crate) enum Hidden {
 }
 
 impl Hidden {
-    pub fn of(kernel: &codeobj::Kernel, version: u32, enqueues: bool) -> Result<Self, LaunchProblem> {
+    pub fn of(
+        kernel: &codeobj::Kernel,
+        version: u32,
+        enqueues: bool,
+        has_regions: bool,
+    ) -> Result<Self, LaunchProblem> {
         let lists = |kind| kernel.hidden_arguments.iter().any(|argument| argument.kind == kind);
         // Where the compiler cannot see what a kernel calls, as at -O0, it lists every service. Those are null.
         let is_guess = lists(HiddenKind::MultigridSync);
         let services = [
             (lists(HiddenKind::HostcallBuffer), "calls to the host"),
-            (lists(HiddenKind::Heap), "a device heap"),
+            (lists(HiddenKind::Heap) && !has_regions, "a device heap"),
             (lists(HiddenKind::DefaultQueue) && !enqueues, "another runtime's device enqueue"),
         ];
         if let Some((_, service)) = services.into_iter().find(|&(is_missing, _)| !is_guess && is_missing) {
@@ -101,7 +106,7 @@ impl Hidden {
         arguments: NonNull<u8>,
         shape: &Shape,
         dynamic_local_bytes: u32,
-        [printf, log, task]: [u64; 3],
+        [printf, regions, log, task]: [u64; 4],
         engine: &Engine,
     ) {
         let halves = |[x, y, z]: [u32; 3]| [x as u16, y as u16, z as u16];
@@ -120,7 +125,7 @@ impl Hidden {
                     reserved: [0; 2],
                     offset: shape.offset,
                     dimensions: shape.dimensions.into(),
-                    services: [printf, 0, 0, 0, log, task],
+                    services: [printf, 0, 0, regions, log, task],
                     dynamic_local_bytes,
                 };
                 // SAFETY: the block ends before its tail starts.

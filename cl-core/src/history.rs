@@ -14,12 +14,12 @@ use crate::{Event, Result};
 
 /// The bit of [`Resource::ordered`] that is set while a deferred command uses the resource.
 const DEFERRED: u64 = 1 << MAX_ENGINES;
-/// The bit that is set while a program's constructors have yet to be enqueued.
-const UNCONSTRUCTED: u64 = DEFERRED << 1;
+/// The bit that sends every use the slow way: to a program's constructors, or to a recording queue's tape.
+const HELD: u64 = DEFERRED << 1;
 const ENGINES: u64 = (1 << MAX_ENGINES) - 1;
 
 /// How a command uses a resource. Each command writes its queue, which is what keeps them in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Read,
     Write,
@@ -79,6 +79,12 @@ impl Resource {
         })
     }
 
+    /// Whether it is staging, or other host memory of the library's.
+    #[inline]
+    pub fn is_on_host(&self) -> bool {
+        self.memory.as_ref().is_some_and(Extent::is_on_host)
+    }
+
     /// Whether a command on `engine` needs nothing but its place in that ring.
     #[inline(always)]
     pub fn is_in_order(&self, engine: &Engine, access: Access) -> bool {
@@ -105,13 +111,13 @@ impl Resource {
         self.ordered.update(Ordering::Release, Ordering::Relaxed, |ordered| ordered & kept | engine.tag);
     }
 
-    /// Keeps every use out of order until [`end_construction`](Self::end_construction).
-    pub fn begin_construction(&self) {
-        self.ordered.fetch_or(UNCONSTRUCTED, Ordering::Relaxed);
+    /// Keeps every use out of order until [`allow_in_order`](Self::allow_in_order).
+    pub fn keep_out_of_order(&self) {
+        self.ordered.fetch_or(HELD, Ordering::Relaxed);
     }
 
-    pub fn end_construction(&self) {
-        self.ordered.fetch_and(!UNCONSTRUCTED, Ordering::Release);
+    pub fn allow_in_order(&self) {
+        self.ordered.fetch_and(!HELD, Ordering::Release);
     }
 
     /// The published commands that a new use must follow.
@@ -185,7 +191,7 @@ impl Resource {
 impl Drop for Resource {
     fn drop(&mut self) {
         if let Some(memory) = self.memory.take() {
-            memory.free_after(self.context, self.uses.each_mut().map(|mark| *mark.get_mut()));
+            memory.free_after(self.context, &self.uses);
         }
     }
 }

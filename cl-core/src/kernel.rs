@@ -32,12 +32,16 @@ pub struct Kernel {
     /// Whether the arguments can go in a slot of a ring.
     pub(crate) fits_slot: bool,
     pub(crate) prints: bool,
+    #[cfg(feature = "regions")]
+    pub(crate) has_regions: bool,
+    /// What a tracer knows it by.
+    pub(crate) subject: u32,
     /// Whether it uses a device queue.
     #[cfg(feature = "device-enqueue")]
     pub(crate) enqueues: bool,
     #[cfg(feature = "device-enqueue")]
     pub(crate) device_queues: crate::device_queue::DeviceQueues,
-    /// Whether they can, and it neither prints nor enqueues.
+    /// Whether they can, and it needs no service from the host.
     pub(crate) is_plain: bool,
     pub(crate) groups: GroupRules,
     pub(crate) fixed_local_bytes: u32,
@@ -62,7 +66,9 @@ impl Kernel {
         let enqueues = cfg!(feature = "device-enqueue")
             && lists(HiddenKind::DefaultQueue)
             && program.has_symbol(ockl::enqueue::MARKER);
-        let hidden = Hidden::of(facts, program.version(), enqueues)
+        let has_regions =
+            cfg!(feature = "regions") && lists(HiddenKind::Heap) && program.has_symbol(ockl::regions::MARKER);
+        let hidden = Hidden::of(facts, program.version(), enqueues, has_regions)
             .map_err(|problem| Error::Launch { kernel: facts.name.clone(), problem })?;
         let argument_bytes = hidden.end().max(facts.kernarg_size as usize).next_multiple_of(ARGUMENT_PADDING);
         let parameter = |argument: &codeobj::Argument| Parameter {
@@ -85,11 +91,14 @@ impl Kernel {
             argument_bytes,
             fits_slot,
             prints,
+            #[cfg(feature = "regions")]
+            has_regions,
+            subject: 0,
             #[cfg(feature = "device-enqueue")]
             enqueues,
             #[cfg(feature = "device-enqueue")]
             device_queues: Default::default(),
-            is_plain: fits_slot && !prints && !enqueues,
+            is_plain: fits_slot && !prints && !enqueues && !has_regions,
             groups: GroupRules {
                 max_items: facts.max_flat_work_group_size,
                 required: facts.required_work_group_size,
@@ -102,7 +111,9 @@ impl Kernel {
             scratch_per_wave: 0,
             code,
         };
-        Ok(kernel.with_stack(DEFAULT_STACK_BYTES))
+        let kernel = kernel.with_stack(DEFAULT_STACK_BYTES);
+        let tracer = program.device().0.tracer.get();
+        Ok(Self { subject: tracer.map_or(0, |tracer| tracer.kernel(&kernel)), ..kernel })
     }
 
     /// The kernel's name.
@@ -113,6 +124,11 @@ impl Kernel {
     /// What the code object says of the kernel: arguments, registers, memory and more.
     pub fn facts(&self) -> &codeobj::Kernel {
         &self.program.kernels()[self.index]
+    }
+
+    /// The address of its descriptor, by which a packet names it.
+    pub fn address(&self) -> u64 {
+        self.descriptor
     }
 
     /// The program that has this kernel.

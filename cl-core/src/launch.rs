@@ -5,12 +5,15 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ptr::NonNull;
 
-use hsa_queue::{Dispatch, Packet, Scratch};
+use hsa_queue::{Dispatch, Packet};
 
-use crate::command::{Command, Work};
+use crate::builtin::Transfer;
+use crate::command::{Command, Uses, Work};
 use crate::engine::Engine;
 use crate::grid::Shape;
 use crate::history::{Access, Resource};
+use crate::list::{Step, Tape};
+use crate::trace::{self, Record};
 use crate::{Arguments, Event, Grid, Kernel, LaunchProblem, Queue, Result};
 
 /// A kernel's own arguments, in some form.
@@ -34,12 +37,15 @@ pub(crate) struct Launch<'a, P: ?Sized> {
     /// Where the local memory of the arguments starts.
     local_start: u64,
     local_bytes: u32,
+    transfer: Option<Transfer>,
 }
 
 /// What the host gives a launch through its hidden arguments.
 #[derive(Clone, Default)]
 pub(crate) struct Services {
     pub printf: Option<Arc<Resource>>,
+    /// What it times goes here.
+    pub regions: Option<Arc<Resource>>,
     /// What it enqueues goes here.
     pub log: Option<Arc<Resource>>,
     /// Its number among the kernels that share the log.
@@ -64,11 +70,25 @@ impl Queue {
         grid: impl Into<Grid<N>>,
         arguments: impl Arguments,
     ) -> Result<Event> {
-        let grid = grid.into();
+        // SAFETY: as the caller vouches.
+        unsafe { self.launch_as(None, kernel, grid.into(), arguments) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    pub(crate) unsafe fn launch_as<const N: usize>(
+        &self,
+        transfer: Option<Transfer>,
+        kernel: &Kernel,
+        grid: Grid<N>,
+        arguments: impl Arguments,
+    ) -> Result<Event> {
         // The slow path starts afresh, errors included, so that this one keeps nothing for it.
         if let Ok(launch) = Launch::new(kernel, &grid, arguments.values().as_ref())
             // SAFETY: the caller vouches for the kernel.
-            && let Some(event) = unsafe { launch.publish_in_order(self) }
+            && let Some(event) = unsafe { Launch { transfer, ..launch }.publish_in_order(self) }
         {
             return Ok(event);
         }
@@ -77,7 +97,7 @@ impl Queue {
             let launch =
                 Launch::new(kernel, &grid, values.as_ref()).map_err(|problem| kernel.refuse(problem))?;
             // SAFETY: as above.
-            unsafe { launch.enqueue(self) }.map(|[_, complete]| complete)
+            unsafe { Launch { transfer, ..launch }.enqueue(self) }.map(|[_, complete]| complete)
         };
         out_of_line(slowly)
     }
@@ -102,7 +122,7 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         if needed > kernel.max_local_bytes.into() {
             return Err(LaunchProblem::LocalMemory { needed, limit: kernel.max_local_bytes });
         }
-        Ok(Self { kernel, payload, shape, local_start, local_bytes: needed as u32 })
+        Ok(Self { kernel, payload, shape, local_start, local_bytes: needed as u32, transfer: None })
     }
 
     /// Publishes the launch if it needs nothing but its place in the ring.
@@ -124,11 +144,15 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         if !ring.is_open(kernel.scratch_per_wave) {
             return None;
         }
+        if ring.is_traced() {
+            core::hint::cold_path();
+            ring.trace(&Record { enqueued: trace::now(), ..self.record(queue) });
+        }
         let arguments = ring.next_arguments();
         // SAFETY: the arguments fit in the slot, whose last packet is complete. The ring is open, everything
         // that the launch uses is in order there, and is kept until the mark. The caller vouches for the kernel.
         let (mark, event) = unsafe {
-            self.write_arguments(arguments, engine, [0; 3]);
+            self.write_arguments(arguments, engine, [0; 4]);
             ring.publish(Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)))
         };
         self.for_each_use(queue, Access::Read, |resource, access| {
@@ -148,10 +172,12 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         context.check()?;
         // SAFETY: the caller vouches for the kernel, and so for its program's constructors.
         unsafe { kernel.program.construct(queue) }?;
+        if let Some(tape) = &queue.tape {
+            return self.put_on(tape, queue).map(|()| [tape.done.clone(), tape.done.clone()]);
+        }
         // SAFETY: as the caller vouches.
         let alone = |services: &Services| unsafe { self.enqueue_alone(queue, Access::Read, services) };
-        let with_children = |printf: Option<&Arc<Resource>>| {
-            let services = Services { printf: printf.cloned(), ..Services::default() };
+        let with_children = |services: Services| {
             #[cfg(feature = "device-enqueue")]
             if kernel.enqueues && kernel.device_queues.bytes > 0 {
                 let uses = self.uses(queue, Access::Read);
@@ -160,12 +186,42 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
             }
             alone(&services).map(|event| [event.clone(), event])
         };
+        let timed = |printf: Option<&Arc<Resource>>| {
+            let services = Services { printf: printf.cloned(), ..Services::default() };
+            #[cfg(feature = "regions")]
+            if kernel.has_regions {
+                return crate::regions::around(queue, kernel, self.shape.items(), services, &with_children);
+            }
+            with_children(services)
+        };
         if !kernel.prints {
-            return with_children(None);
+            return timed(None);
         }
         let printer =
             context.device.0.printer.get().ok_or_else(|| kernel.refuse(LaunchProblem::NoPrinter))?;
-        printer.around(queue, &kernel.program, &|buffer| with_children(Some(buffer)))
+        printer.around(queue, &kernel.program, &|buffer| timed(Some(buffer)))
+    }
+
+    fn put_on(&self, tape: &Tape, queue: &Queue) -> Result<()> {
+        let kernel = self.kernel;
+        #[cfg(feature = "device-enqueue")]
+        if kernel.enqueues {
+            return Err(kernel.refuse(LaunchProblem::NotRecordable));
+        }
+        if kernel.prints {
+            return Err(kernel.refuse(LaunchProblem::NotRecordable));
+        }
+        if !self.shape.is_empty() {
+            tape.add(Step {
+                dispatch: self.dispatch(0),
+                arguments: self.arguments(queue.engine, [0; 4]),
+                alignment: kernel.facts().kernarg_align as usize,
+                uses: self.uses(queue, Access::Read),
+                scratch_per_wave: kernel.scratch_per_wave,
+                record: self.record(queue),
+            });
+        }
+        Ok(())
     }
 
     /// Enqueues the launch's own command. `code` says how it counts as using its program.
@@ -175,27 +231,19 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     /// As for [`Queue::launch`].
     pub unsafe fn enqueue_alone(&self, queue: &Queue, code: Access, services: &Services) -> Result<Event> {
         let (engine, kernel) = (queue.engine, self.kernel);
-        let context = engine.context;
-        let (mut uses, Services { printf, log, task }) = (self.uses(queue, code), services);
-        uses.extend([printf, log].into_iter().flatten().map(|buffer| (buffer.clone(), Access::Write)));
+        let (mut uses, Services { printf, regions, log, task }) = (self.uses(queue, code), services);
+        uses.extend(
+            [printf, regions, log].into_iter().flatten().map(|buffer| (buffer.clone(), Access::Write)),
+        );
         if self.shape.is_empty() {
             // SAFETY: a marker touches nothing.
             return unsafe { Command::new(engine, Work::Marker, uses) }.enqueue();
         }
-        if kernel.scratch_per_wave > engine.ring.lock().reserved_scratch() {
-            let allocate = || Ok(Scratch::new(context.gpu, kernel.scratch_per_wave)?);
-            let scratch = context.allocator.retry_when_short(context, allocate)?;
-            engine.ring.lock().reserve_scratch(scratch);
-        }
+        engine.reserve_scratch(kernel.scratch_per_wave)?;
 
         let address = |buffer: &Option<Arc<Resource>>| buffer.as_ref().map_or(0, |buffer| buffer.address);
-        let services = [address(printf), address(log), *task];
-        // SAFETY: the slice has `argument_bytes`.
-        let write =
-            |bytes: &mut [u8]| unsafe { self.write_arguments(NonNull::from(bytes).cast(), engine, services) };
+        let arguments = self.arguments(engine, [address(printf), address(regions), address(log), *task]);
         let work = if kernel.fits_slot {
-            let mut arguments = vec![0; kernel.argument_bytes];
-            write(&mut arguments);
             Work::Kernel(self.dispatch(0), arguments)
         } else {
             let alignment = kernel.facts().kernarg_align as usize;
@@ -203,17 +251,41 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
             let staging = queue.stage(kernel.argument_bytes + alignment, |bytes| {
                 let padding = bytes.as_ptr().align_offset(alignment);
                 address = bytes[padding..].as_ptr().addr() as u64;
-                write(&mut bytes[padding..]);
+                bytes[padding..][..arguments.len()].copy_from_slice(&arguments);
                 Ok(())
             })?;
             uses.push((staging, Access::Read));
             Work::Packet(Packet::dispatch(&self.dispatch(address)))
         };
         // SAFETY: the scratch is reserved, the uses are complete, and the caller vouches for the kernel.
-        unsafe { Command::new(engine, work, uses) }.enqueue()
+        unsafe { Command::new(engine, work, uses) }.traced(self.record(queue)).enqueue()
     }
 
-    fn uses(&self, queue: &Queue, code: Access) -> Vec<(Arc<Resource>, Access)> {
+    fn arguments(&self, engine: &Engine, services: [u64; 4]) -> Vec<u8> {
+        let mut bytes = vec![0; self.kernel.argument_bytes];
+        // SAFETY: it has `argument_bytes`.
+        unsafe { self.write_arguments(NonNull::from(&mut bytes[..]).cast(), engine, services) };
+        bytes
+    }
+
+    #[inline(always)]
+    fn record(&self, queue: &Queue) -> Record {
+        let (subject, amount) = match self.transfer {
+            Some(Transfer { subject, bytes }) => (subject, bytes as u64),
+            None => (self.kernel.subject, self.shape.items()),
+        };
+        let group_items = self.shape.packet_group().into_iter().map(u32::from).product();
+        Record {
+            subject,
+            queue: queue.number,
+            amount,
+            group_items,
+            local_bytes: self.local_bytes,
+            ..Record::default()
+        }
+    }
+
+    fn uses(&self, queue: &Queue, code: Access) -> Uses {
         let mut uses = vec![];
         self.for_each_use(queue, code, |resource, access| uses.push((resource.clone(), access)));
         uses
@@ -243,7 +315,7 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     ///
     /// The kernel's `argument_bytes` can be written at `arguments`.
     #[inline(always)]
-    unsafe fn write_arguments(&self, arguments: NonNull<u8>, engine: &Engine, services: [u64; 3]) {
+    unsafe fn write_arguments(&self, arguments: NonNull<u8>, engine: &Engine, services: [u64; 4]) {
         let dynamic_local_bytes = self.local_bytes - self.kernel.fixed_local_bytes;
         // SAFETY: `new` checked the payload, and `argument_bytes` covers the hidden arguments.
         unsafe {

@@ -51,6 +51,7 @@ mod image;
 mod kernel;
 mod launch;
 mod lazy;
+mod list;
 mod memory;
 #[cfg(feature = "opencl")]
 pub mod opencl;
@@ -60,9 +61,13 @@ mod platform;
 mod printf;
 mod program;
 mod queue;
+#[cfg(feature = "regions")]
+pub mod regions;
 mod ring;
 mod signal_pool;
 mod stream;
+mod suspects;
+pub mod trace;
 mod transfer;
 
 pub use arguments::{Argument, Arguments, Bytes, Local, RawPointer};
@@ -78,6 +83,7 @@ pub use grid::Grid;
 pub use image::{Area, Image, Pitches, Sampler};
 pub use kernel::Kernel;
 pub use kfd::raw_now as now;
+pub use list::{ArgumentMemory, CommandList, Recorder};
 #[cfg(feature = "images")]
 pub use ockl::image::{
     Addressing, ChannelOrder, ChannelType, Color, Error as ImageError, Filter, Format, Sampling, Shape,
@@ -89,3 +95,4 @@ pub use platform::Platform;
 pub use printf::PRINTF_BUFFER_BYTES;
 pub use program::Program;
 pub use queue::Queue;
+pub use suspects::{NearestBuffer, Suspects};

@@ -2,9 +2,12 @@
 
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
+use alloc::sync::Arc;
 use core::num::NonZero;
 use core::ptr::NonNull;
+use core::sync::atomic::{AtomicU64, Ordering};
 
+use codeobj::Contents;
 use kfd::{HostMemory, Memory, Mutex, Usage};
 
 use crate::context::Context;
@@ -19,14 +22,20 @@ pub(crate) struct Extent {
 }
 
 enum Source {
-    Heap { place: Place, len: usize },
-    Own(core::mem::ManuallyDrop<Box<Memory<'static>>>),
+    Heap {
+        place: Place,
+        len: usize,
+    },
+    /// Code comes with what names its kernels after a fault.
+    Own(core::mem::ManuallyDrop<Box<(Memory<'static>, Option<Arc<Contents>>)>>),
 }
 
 #[derive(Clone, Copy)]
 enum Place {
     Device,
     Host,
+    #[cfg(feature = "svm")]
+    CachedHost,
 }
 
 #[derive(Default)]
@@ -34,7 +43,7 @@ pub(crate) struct Allocator(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    heaps: [Heap; 2],
+    heaps: [Heap; 3],
     /// Dropped extents that an engine still uses, in the order of their marks on that engine.
     in_use: [VecDeque<(Extent, Marks)>; MAX_ENGINES],
 }
@@ -50,9 +59,19 @@ impl Extent {
         Self::from_heap(context, Place::Host, len)
     }
 
+    /// Host memory in which atomics work as far as they can: with the host's too if the link carries them.
+    #[cfg(feature = "svm")]
+    pub fn shared(context: &Context, len: usize) -> Result<Self> {
+        Self::from_heap(
+            context,
+            if context.gpu.node().host_atomics { Place::Host } else { Place::CachedHost },
+            len,
+        )
+    }
+
     /// One of the kernel's buffers, whole.
-    pub fn own(memory: Memory<'static>) -> Self {
-        Self::new(memory.address(), Source::Own(core::mem::ManuallyDrop::new(Box::new(memory))))
+    pub fn own(memory: Memory<'static>, code: Option<Arc<Contents>>) -> Self {
+        Self::new(memory.address(), Source::Own(core::mem::ManuallyDrop::new(Box::new((memory, code)))))
     }
 
     fn new(address: u64, source: Source) -> Self {
@@ -66,7 +85,12 @@ impl Extent {
         let new_block = |size| match place {
             Place::Device => context.gpu.allocate_device(size, Usage::Data),
             Place::Host => context.gpu.allocate_host(size, Usage::Data).map(HostMemory::into_memory),
+            #[cfg(feature = "svm")]
+            Place::CachedHost => context.gpu.allocate_cached_host(size),
         };
+        if let Some(address) = context.allocator.0.lock().heaps[place as usize].take_recent(len) {
+            return Ok(Self::new(address, Source::Heap { place, len }));
+        }
         let address = context.allocator.retry_when_short(context, || {
             let mut state = context.allocator.0.lock();
             state.sweep(context);
@@ -85,6 +109,11 @@ impl Extent {
         self.address.get()
     }
 
+    #[inline]
+    pub fn is_on_host(&self) -> bool {
+        matches!(self.source, Source::Heap { place: Place::Host, .. })
+    }
+
     /// Where the CPU sees an extent that is [on the host](Self::on_host).
     #[inline]
     pub fn host_start(&self) -> NonNull<u8> {
@@ -92,10 +121,16 @@ impl Extent {
     }
 
     /// Frees the memory once every engine has reached its mark.
-    pub fn free_after(self, context: &Context, marks: Marks) {
+    pub fn free_after(self, context: &Context, marks: &[AtomicU64; MAX_ENGINES]) {
         // A lost GPU's innocent queues may still run, and a forked child must touch nothing.
-        if context.is_usable() {
-            context.allocator.0.lock().free_after(context, self, marks);
+        if !context.is_usable() {
+            return;
+        }
+        let (mark, mut state) = (|mark: &AtomicU64| mark.load(Ordering::Relaxed), context.allocator.0.lock());
+        if context.engines().zip(marks).all(|(engine, at)| engine.has_reached(mark(at))) {
+            state.free(self);
+        } else {
+            state.free_after(context, self, marks.each_ref().map(mark));
         }
     }
 }
@@ -143,6 +178,10 @@ impl State {
             marks[number] = marks[number].max(extents.back().map_or(0, |(_, last)| last[number]));
             return extents.push_back((extent, marks));
         }
+        self.free(extent);
+    }
+
+    fn free(&mut self, extent: Extent) {
         match extent.source {
             Source::Heap { place, len } => self.heaps[place as usize].give(extent.address.get(), len),
             Source::Own(memory) => drop(core::mem::ManuallyDrop::into_inner(memory)),

@@ -30,8 +30,12 @@ pub struct Program(Arc<Loaded>);
 
 struct Loaded {
     code: Arc<Resource>,
-    contents: Contents,
+    contents: Arc<Contents>,
     version: u32,
+    #[cfg(feature = "regions")]
+    image_bytes: usize,
+    #[cfg(feature = "regions")]
+    regions: Mutex<crate::regions::Regions>,
     /// How many of the kernels were looked at, and enqueued if they are constructors.
     constructed: Mutex<usize>,
 }
@@ -43,7 +47,7 @@ impl Program {
         let queue = Queue::on(context.engine_for_errand()?);
         let allocate = || Ok(context.gpu.allocate_device(mapped_size(&object), Usage::Executable)?);
         let memory = context.allocator.retry_when_short(context, allocate)?;
-        let code = Resource::new(queue.engine, Some(Extent::own(memory)));
+        let code = Resource::new(queue.engine, Some(Extent::own(memory, Some(object.shared_contents()))));
         let image = ViewMut(View::new(&code, 0, object.image_size()));
         queue.write_staged(image, |bytes| {
             object.write_image(code.address, bytes)?;
@@ -62,7 +66,7 @@ impl Program {
         let mut image = vec![0; object.image_size()];
         object.write_image(memory.address(), &mut image)?;
         memory.write(0, &image);
-        let code = Resource::new(queue.engine, Some(Extent::own(memory.into_memory())));
+        let code = Resource::new(queue.engine, Some(Extent::own(memory.into_memory(), None)));
         Self::activate(queue, code, object)
     }
 
@@ -73,11 +77,21 @@ impl Program {
         unsafe { Command::new(queue.engine, invalidation, vec![(code.clone(), Access::Write)]) }
             .enqueue()?
             .wait()?;
-        let (version, contents) = (object.version(), object.into_contents());
+        let contents = object.shared_contents();
+        code.context.images.add(code.address, &contents);
         if contents.kernels().iter().any(|kernel| kernel.role == KernelRole::Init) {
-            code.begin_construction();
+            code.keep_out_of_order();
         }
-        Ok(Self(Arc::new(Loaded { code, contents, version, constructed: Mutex::new(0) })))
+        Ok(Self(Arc::new(Loaded {
+            code,
+            contents,
+            version: object.version(),
+            #[cfg(feature = "regions")]
+            image_bytes: object.image_size(),
+            #[cfg(feature = "regions")]
+            regions: Mutex::default(),
+            constructed: Mutex::new(0),
+        })))
     }
 
     /// The kernel called `name`, which for C++ is the mangled name.
@@ -154,12 +168,22 @@ impl Program {
             }
             *constructed += 1;
         }
-        self.0.code.end_construction();
+        self.0.code.allow_in_order();
         Ok(())
     }
 
     pub(crate) fn code(&self) -> &Arc<Resource> {
         &self.0.code
+    }
+
+    #[cfg(feature = "regions")]
+    pub(crate) fn image_bytes(&self) -> usize {
+        self.0.image_bytes
+    }
+
+    #[cfg(feature = "regions")]
+    pub(crate) fn regions(&self) -> &Mutex<crate::regions::Regions> {
+        &self.0.regions
     }
 
     pub(crate) fn has_symbol(&self, name: &str) -> bool {

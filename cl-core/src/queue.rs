@@ -13,6 +13,8 @@ use crate::callbacks::Kind;
 use crate::command::{Command, Work};
 use crate::engine::Engine;
 use crate::history::{Access, Resource};
+use crate::list::Tape;
+use crate::trace::Record;
 use crate::{Device, Error, Event, Result};
 
 /// Runs commands on one device, each after the one before. Threads can share it.
@@ -22,12 +24,36 @@ pub struct Queue {
     pub(crate) engine: &'static Engine,
     /// Every command writes this.
     pub(crate) order: Arc<Resource>,
+    /// What a profile knows it by.
+    pub(crate) number: u32,
+    /// Where launches go instead of the GPU, if the queue records a list.
+    pub(crate) tape: Option<Box<Tape>>,
 }
 
 impl Queue {
+    /// A queue for the library's own commands.
     pub(crate) fn on(engine: &'static Engine) -> Self {
+        Self::numbered(engine, 0)
+    }
+
+    /// A queue for the program.
+    pub(crate) fn new(engine: &'static Engine) -> Self {
+        Self::numbered(engine, engine.context.queues_made.fetch_add(1, Ordering::Relaxed).wrapping_add(1))
+    }
+
+    /// A queue with an order of its own, for commands that count as this one's.
+    pub(crate) fn sibling(&self) -> Self {
+        Self::numbered(self.engine, self.number)
+    }
+
+    /// The same, for commands that a profile leaves out.
+    pub(crate) fn silent(&self) -> Self {
+        Self::numbered(self.engine, Record::SILENT_QUEUE)
+    }
+
+    fn numbered(engine: &'static Engine, number: u32) -> Self {
         engine.queues.fetch_add(1, Ordering::Relaxed);
-        Self { engine, order: Resource::new(engine, None) }
+        Self { engine, order: Resource::new(engine, None), number, tape: None }
     }
 
     /// The device that runs the commands.
@@ -63,6 +89,7 @@ impl Queue {
             }
         }
         self.engine.context.allocator.sweep(self.engine.context);
+        self.engine.context.flush_trace();
         outcome
     }
 
@@ -72,9 +99,9 @@ impl Queue {
         &self,
         work: impl FnOnce(&Queue) -> Result<()> + Send + 'static,
     ) -> Result<[Event; 2]> {
-        let (engine, done) = (self.engine, self.device().user_event());
+        let (engine, number, done) = (self.engine, self.number, self.device().user_event());
         let (start, end) = (self.wait_for([])?, self.wait_for([done.event()])?);
-        let task = move |turn: Result<()>| match turn.and_then(|()| work(&Queue::on(engine))) {
+        let task = move |turn: Result<()>| match turn.and_then(|()| work(&Queue::numbered(engine, number))) {
             Ok(()) => done.complete(),
             Err(error) => engine.context.fail_unobserved(&error),
         };

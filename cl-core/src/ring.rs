@@ -1,23 +1,35 @@
 //! An engine's packets in flight. Each has an event, and room for its kernel's arguments.
 //!
-//! Every packet has the barrier bit, so an engine completes them in order.
+//! Every packet has the barrier bit, so an engine completes them in order. Of packets that are published together,
+//! only the last has a signal. The others pass over their slots, whose events stay complete.
 
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::ptr::NonNull;
 
+use hsa_queue::layout::DispatchPacket;
 use hsa_queue::{AqlQueue, Packet, Scratch};
 
 use crate::context::Context;
 use crate::engine::Mark;
 use crate::memory::Extent;
-use crate::{Event, Result};
+use crate::trace::{InFlight, Record};
+use crate::{Error, Event, Result};
 
 /// How many packets can be in flight.
 pub(crate) const WINDOW: usize = 1024;
 /// Room for the hidden arguments and as many bytes of the user's.
 pub(crate) const ARGUMENT_BYTES: usize = 512;
+
+/// The most packets that are published together.
+pub(crate) const MAX_BATCH: usize = WINDOW / 2;
+
+/// One to [`MAX_BATCH`] dispatches whose arguments are in place, and what a profile says of each.
+pub(crate) struct Batch {
+    pub packets: Vec<Packet>,
+    pub records: Vec<Record>,
+}
 
 pub(crate) struct Ring {
     pub queue: AqlQueue<'static>,
@@ -34,6 +46,7 @@ pub(crate) struct Ring {
     awaited: VecDeque<(Mark, Event)>,
     /// The mark of the last packet that only raises an interrupt.
     wake_up: Mark,
+    trace: Option<Box<InFlight>>,
 }
 
 /// Why a ring takes no packet until an event of its own is complete.
@@ -60,6 +73,12 @@ impl Ring {
             larger_scratch: None,
             awaited: VecDeque::new(),
             wake_up: 0,
+            trace: context
+                .device
+                .0
+                .tracer
+                .get()
+                .map(|tracer| InFlight::new(tracer.log(context.device), WINDOW)),
         })
     }
 
@@ -75,30 +94,57 @@ impl Ring {
         scratch < self.scratch_bound && event.has_signalled() && event.is_unshared() && self.queue.has_room(1)
     }
 
-    /// Makes the ring open for any packet whose scratch was [reserved](Self::reserve_scratch), if that needs no
-    /// wait. With `event`, the next packet completes that one.
-    pub fn open(&mut self, event: Option<&Event>) -> Result<Option<Closed>> {
+    /// The same for `count` packets [together](Self::publish_together), which a traced ring does not take.
+    pub fn is_open_for(&mut self, count: usize, scratch: u64) -> bool {
+        scratch < self.scratch_bound
+            && !self.is_traced()
+            && self.first_pending_of(count).is_none()
+            && self.events[(self.next_slot() + count - 1) % WINDOW].is_unshared()
+            && self.queue.has_room(count as u64)
+    }
+
+    /// The first of the next `count` slots whose last packet is not complete.
+    fn first_pending_of(&self, count: usize) -> Option<usize> {
+        (self.next_slot()..self.next_slot() + count).find(|slot| !self.events[slot % WINDOW].has_signalled())
+    }
+
+    /// Makes the ring open for `count` packets whose scratch was [reserved](Self::reserve_scratch), if that needs
+    /// no wait. With `event`, the last of them completes that one.
+    pub fn open(&mut self, count: usize, event: Option<&Event>) -> Result<Option<Closed>> {
         if self.larger_scratch.is_some() {
             if let Some(last) = self.last_pending() {
                 return Ok(Some(Closed::Draining(last.clone())));
             }
             self.install_scratch()?;
         }
-        let slot = self.next_slot();
-        if !self.events[slot].has_signalled() {
+        if let Some(slot) = self.first_pending_of(count) {
             // Waiting for half of the window, and not for one slot, saves a wake-up for every packet.
-            let halfway = self.events[(slot + WINDOW / 2) % WINDOW].clone();
-            return Ok(Some(Closed::Full(halfway)));
+            let halfway = &self.events[(self.next_slot() + WINDOW / 2) % WINDOW];
+            let event = if halfway.has_signalled() { &self.events[slot % WINDOW] } else { halfway };
+            return Ok(Some(Closed::Full(event.clone())));
         }
-        if !self.queue.has_room(1) {
-            return Err(self.context.give_up(hsa_queue::Error::ReadIndexStuck));
+        if !self.queue.has_room(count as u64) {
+            return Err(self.give_up(hsa_queue::Error::ReadIndexStuck));
         }
+        self.harvest();
+        let slot = (self.next_slot() + count - 1) % WINDOW;
         match event {
             Some(event) => self.events[slot] = event.clone(),
-            None if self.events[slot].is_unshared() => {}
-            None => self.events[slot] = Event::for_slot(self.context, self.engine)?,
+            None => self.unshare_slot(slot)?,
         }
         Ok(None)
+    }
+
+    /// Lets the first `count` of the packets that the ring is open for be published one by one.
+    pub fn unshare(&mut self, count: usize) -> Result<()> {
+        (self.next_slot()..self.next_slot() + count).try_for_each(|slot| self.unshare_slot(slot % WINDOW))
+    }
+
+    fn unshare_slot(&mut self, slot: usize) -> Result<()> {
+        if !self.events[slot].is_unshared() {
+            self.events[slot] = Event::for_slot(self.context, self.engine)?;
+        }
+        Ok(())
     }
 
     /// Where the next packet's arguments go: [`ARGUMENT_BYTES`] of host memory, at the same address on the GPU.
@@ -116,19 +162,36 @@ impl Ring {
     #[inline(always)]
     pub unsafe fn publish(&mut self, packet: Packet) -> (Mark, Event) {
         // SAFETY: as the caller vouches.
-        unsafe { self.publish_with(packet, |_| ()) }
+        unsafe { self.publish_with(&[], packet, |_| ()) }
+    }
+
+    /// Gives `packets` to the GPU with one doorbell, and returns the mark and the event of the last.
+    ///
+    /// # Safety
+    ///
+    /// The ring is open for that many, and each is as for [`publish`](Self::publish).
+    pub unsafe fn publish_together(&mut self, packets: &[Packet]) -> (Mark, Event) {
+        let (last, earlier) = packets.split_last().expect("a batch is not empty");
+        // SAFETY: as the caller vouches.
+        unsafe { self.publish_with(earlier, *last, |_| ()) }
     }
 
     /// # Safety
     ///
     /// As for [`publish`](Self::publish).
     #[inline(always)]
-    unsafe fn publish_with(&mut self, packet: Packet, prepare: impl FnOnce(&Event)) -> (Mark, Event) {
-        let (event, mark) = (self.events[self.next_slot()].clone(), self.queue.next_index() + 1);
+    unsafe fn publish_with(
+        &mut self,
+        earlier: &[Packet],
+        last: Packet,
+        prepare: impl FnOnce(&Event),
+    ) -> (Mark, Event) {
+        let index = self.queue.next_index() + earlier.len() as u64;
+        let (event, mark) = (self.events[index as usize % WINDOW].clone(), index + 1);
         let signal = event.begin(mark);
         prepare(&event);
         // SAFETY: the slot keeps the signal until it is complete, and an open ring has the scratch and room.
-        unsafe { self.queue.push(&packet.signalling(signal)).unwrap_unchecked() };
+        unsafe { self.queue.push_behind(earlier, &last.signalling(signal)).unwrap_unchecked() };
         (mark, event)
     }
 
@@ -146,10 +209,11 @@ impl Ring {
     /// on a running packet may be missed. This packet has its own from the start.
     pub fn wake_after(&mut self, mark: Mark) {
         if mark == self.queue.next_index() && mark != self.wake_up && self.is_open(0) {
+            self.harvest();
             let monitor = self.context.monitor;
             let arm = |event: &Event| event.arm(monitor);
             // SAFETY: the ring is open, and the packet names nothing.
-            (self.wake_up, _) = unsafe { self.publish_with(Packet::barrier(Default::default()), arm) };
+            (self.wake_up, _) = unsafe { self.publish_with(&[], Packet::barrier(Default::default()), arm) };
         }
     }
 
@@ -164,6 +228,60 @@ impl Ring {
         self.pending_at(self.queue.next_index())
     }
 
+    /// The first packet that is not complete, and those that were published together with it.
+    pub fn oldest_dispatches(&self) -> impl Iterator<Item = DispatchPacket> {
+        let end = self.queue.next_index();
+        let mark = (end.saturating_sub(WINDOW as u64)..=end).find(|&mark| self.pending_at(mark).is_some());
+        let packets = (0..mark.unwrap_or(0)).rev().take(MAX_BATCH).map(|index| self.queue.packet_at(index));
+        packets
+            .enumerate()
+            .take_while(|(back, packet)| *back == 0 || packet.completion_signal == 0)
+            .map(|(_, packet)| packet)
+    }
+
+    /// The arguments at `address`, if that is a slot's.
+    pub fn arguments_at(&self, address: u64) -> &[u8] {
+        // SAFETY: the extent has that many bytes, which the GPU only reads and only `&mut self` writes.
+        let all = unsafe {
+            core::slice::from_raw_parts(self.arguments.host_start().as_ptr(), WINDOW * ARGUMENT_BYTES)
+        };
+        all.get(address.wrapping_sub(self.arguments.address()) as usize..).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn is_traced(&self) -> bool {
+        self.trace.is_some()
+    }
+
+    /// Says what the next packet is. The ring is open.
+    pub fn trace(&mut self, record: &Record) {
+        self.harvest();
+        if let Some(trace) = &mut self.trace {
+            trace.add(self.queue.next_index() + 1, record);
+        }
+    }
+
+    /// Logs a command that had no packet here.
+    pub fn log(&mut self, record: &Record) {
+        self.trace.iter_mut().for_each(|trace| trace.log.append(record));
+    }
+
+    pub fn flush_trace(&mut self) {
+        self.harvest();
+        self.trace.iter_mut().for_each(|trace| trace.log.after_wait());
+    }
+
+    /// Logs the complete packets. That must come between a slot's completion and its next use.
+    #[inline(always)]
+    fn harvest(&mut self) {
+        if let Some(trace) = &mut self.trace {
+            trace.harvest(|mark| {
+                let signal = self.events[(mark - 1) as usize % WINDOW].signal();
+                signal.is_complete().then(|| signal.ticks())
+            });
+        }
+    }
+
     /// The most scratch that a wave can have once the ring is open.
     pub fn reserved_scratch(&self) -> u64 {
         self.larger_scratch.as_ref().map_or(self.queue.scratch_bytes_per_wave(), Scratch::bytes_per_wave)
@@ -176,10 +294,15 @@ impl Ring {
         }
     }
 
+    /// Later calls say more, as they can look at the rings.
+    fn give_up(&self, cause: hsa_queue::Error) -> Error {
+        Error::Hardware(self.context.monitor.give_up(cause))
+    }
+
     fn install_scratch(&mut self) -> Result<()> {
         if let Some(scratch) = self.larger_scratch.take() {
             // SAFETY: the only caller has seen the last packet complete, and holds the lock.
-            unsafe { self.queue.set_scratch(scratch) }.map_err(|cause| self.context.give_up(cause))?;
+            unsafe { self.queue.set_scratch(scratch) }.map_err(|cause| self.give_up(cause))?;
             self.scratch_bound = self.queue.scratch_bytes_per_wave() + 1;
         }
         Ok(())

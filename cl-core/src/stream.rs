@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::history::Resource;
 use crate::memory::Extent;
 use crate::signal_pool::PooledSignal;
+use crate::trace::{self, Record};
 use crate::{Event, Queue, Result, View, ViewMut};
 
 /// A chunk is about an eighth of the transfer, so that most of the CPU's and the GPU's copying overlaps.
@@ -55,6 +56,7 @@ impl CopyEngine {
 pub(crate) struct Stream {
     /// For copy kernels. It is not the user's queue, where other threads may have put a user event by now.
     queue: Queue,
+    record: Record,
     chunk_bytes: usize,
     lanes: [Lane; 2],
 }
@@ -77,7 +79,10 @@ impl Stream {
             let (start, staging) = (memory.host_start(), Resource::new(queue.engine, Some(memory)));
             Ok(Lane { staging, start, signal, kernel: None })
         };
-        Ok(Self { queue: Queue::on(queue.engine), chunk_bytes, lanes: [lane()?, lane()?] })
+        let start = trace::now();
+        let record =
+            Record { queue: queue.number, amount: len as u64, enqueued: start, start, ..Record::default() };
+        Ok(Self { queue: queue.silent(), record, chunk_bytes, lanes: [lane()?, lane()?] })
     }
 
     pub fn write(mut self, to: View<u8>, from: &[u8]) -> Result<()> {
@@ -92,7 +97,9 @@ impl Stream {
                 to.part(index * self.chunk_bytes, chunk.len()),
             )?;
         }
-        self.lanes.iter_mut().try_for_each(Lane::wait)
+        self.lanes.iter_mut().try_for_each(Lane::wait)?;
+        self.log(Record::STREAMED_UPLOAD);
+        Ok(())
     }
 
     pub fn read(mut self, from: View<u8>, to: &mut [u8]) -> Result<()> {
@@ -110,7 +117,14 @@ impl Stream {
             unsafe { ptr::copy_nonoverlapping(lane.start.as_ptr(), chunk.as_mut_ptr(), chunk.len()) };
             refill(lane)?;
         }
+        self.log(Record::STREAMED_DOWNLOAD);
         Ok(())
+    }
+
+    fn log(&self, subject: u32) {
+        if self.record.queue != Record::SILENT_QUEUE {
+            self.queue.engine.ring.lock().log(&Record { subject, end: trace::now(), ..self.record });
+        }
     }
 }
 

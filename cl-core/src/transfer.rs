@@ -39,21 +39,15 @@ impl Queue {
         Ok(Buffer::new(Resource::new(self.engine, Some(memory)), len))
     }
 
-    /// Makes a buffer of `len` zeroed elements in host memory, and returns where the host sees it. Kernels see
-    /// it at that address too, so it can hold pointers.
+    /// Makes a buffer of `len` elements in host memory, which hold whatever that held before, and returns where
+    /// the host sees it. Kernels see it at that address too, so it can hold pointers.
     ///
     /// The pointer is valid as long as the buffer. Use it while no command uses the buffer, or else with atomics,
     /// which need a GPU with [`host_atomics`](kfd::Node::host_atomics).
     #[cfg(feature = "svm")]
     pub fn shared<T: Element>(&self, len: usize) -> Result<(Buffer<T>, ptr::NonNull<[T]>)> {
         const { assert!(align_of::<T>() <= GRANULE, "buffers are aligned to 256 bytes") };
-        let (context, bytes) = (self.engine.context, len.saturating_mul(size_of::<T>()));
-        context.check()?;
-        let allocate = || match context.gpu.node().host_atomics {
-            true => Ok(context.gpu.allocate_host(bytes, kfd::Usage::Data)?.into_memory()),
-            false => Ok(context.gpu.allocate_cached_host(bytes)?),
-        };
-        let memory = Extent::own(context.allocator.retry_when_short(context, allocate)?);
+        let memory = Extent::shared(self.engine.context, len.saturating_mul(size_of::<T>()))?;
         let elements = ptr::NonNull::slice_from_raw_parts(memory.host_start().cast(), len);
         Ok((Buffer::new(Resource::new(self.engine, Some(memory)), len), elements))
     }

@@ -45,6 +45,8 @@ impl<T> Clone for In<T> {
 impl<T> Copy for In<T> {}
 
 impl<T> In<T> {
+    pub const NULL: Self = Self(ptr::null());
+
     #[inline]
     pub fn is_null(self) -> bool {
         self.0.is_null()
@@ -95,6 +97,8 @@ impl In<c_char> {
 }
 
 impl<T> Out<T> {
+    pub const NULL: Self = Self(ptr::null_mut());
+
     #[inline]
     pub fn is_null(&self) -> bool {
         self.0.is_null()

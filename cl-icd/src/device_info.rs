@@ -1,6 +1,6 @@
 //! `clGetDeviceInfo`.
 
-use cl_core::{Compiler, PRINTF_BUFFER_BYTES};
+use cl_core::PRINTF_BUFFER_BYTES;
 use gfx_chip::Chip;
 use ockl::Capability;
 use opencl_sys::*;
@@ -63,6 +63,10 @@ fn hardware(device: &Object<Device>, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_PROFILE => Answer::text("FULL_PROFILE"),
         CL_DEVICE_VERSION => Answer::text(platform::VERSION_TEXT),
         CL_DEVICE_NUMERIC_VERSION => Answer::uint(platform::version(platform::VERSION)),
+        // Programs key their caches of binaries on this, and a profiled build has its timed regions on.
+        CL_DRIVER_VERSION if barecl::profile::is_on() => {
+            Answer::text(concat!(env!("CARGO_PKG_VERSION"), "+profile"))
+        }
         CL_DRIVER_VERSION => Answer::text(env!("CARGO_PKG_VERSION")),
         // The specification's form for a device that has passed none.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
@@ -72,6 +76,9 @@ fn hardware(device: &Object<Device>, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_ADDRESS_BITS => Answer::uint(64),
         CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Answer::ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR
+        | CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => Answer::ulong(0),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::ulong(1_000_000_000u64.div_ceil(gpu.counter_hz())),
 
         CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(units),

@@ -6,6 +6,7 @@
 
 mod abi;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod device_info;

@@ -4,12 +4,12 @@ use std::ffi::{c_char, c_void};
 use std::ptr;
 use std::sync::{LazyLock, OnceLock};
 
-use cl_compiler::Clang;
-use cl_core::Error;
+use cl_core::{Compiler, Error};
 use ockl::Capability;
 use opencl_sys::*;
 
 use crate::abi::{Answer, In, Out};
+use crate::command_buffer;
 use crate::device::Device;
 use crate::dispatch::DISPATCH;
 use crate::handle::{Handle, Held, Kind, Object};
@@ -18,7 +18,8 @@ use crate::status::{Result, require, status};
 pub const VERSION: [u32; 3] = [3, 0, 0];
 pub const VERSION_TEXT: &str = concat!("OpenCL 3.0 BareCL ", env!("CARGO_PKG_VERSION"));
 /// Those of every device, besides the compiler's.
-pub const EXTENSIONS: &[Capability] = &[Capability { name: "cl_khr_icd", version: [1, 0, 0] }];
+pub const EXTENSIONS: &[Capability] =
+    &[Capability { name: "cl_khr_icd", version: [1, 0, 0] }, command_buffer::EXTENSION];
 
 pub struct Platform {
     /// They are looked for at the first call that asks for them. That takes no GPU.
@@ -31,7 +32,8 @@ impl Kind for Platform {
 
 pub static PLATFORM: LazyLock<Held<Platform>> =
     LazyLock::new(|| Object::new(Platform { devices: OnceLock::new() }));
-pub static COMPILER: LazyLock<Clang> = LazyLock::new(Clang::from_environment);
+pub static COMPILER: LazyLock<&dyn Compiler> =
+    LazyLock::new(|| barecl::compiler().expect("the ICD has the feature"));
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -170,7 +172,7 @@ pub extern "C" fn extension_function(name: In<c_char>) -> *mut c_void {
         Some(b"clGetPlatformInfo") => {
             DISPATCH.clGetPlatformInfo.map_or(ptr::null_mut(), |call| call as *mut c_void)
         }
-        _ => ptr::null_mut(),
+        other => other.and_then(command_buffer::entry_point).unwrap_or(ptr::null_mut()),
     }
 }
 

@@ -187,7 +187,7 @@ pub extern "C" fn build(
     status(|| {
         let program = program.get()?;
         data.check(&notify)?;
-        let outcome = program.core.build(&*COMPILER, &program.targets(count, devices)?, &text(options));
+        let outcome = program.core.build(*COMPILER, &program.targets(count, devices)?, &text(options));
         Codes {
             options: CL_INVALID_BUILD_OPTIONS,
             no_compiler: CL_COMPILER_NOT_AVAILABLE,
@@ -221,7 +221,7 @@ pub extern "C" fn compile(
             sources.push((&name[..], header.get()?.core.source().ok_or(CL_INVALID_OPERATION)?));
         }
         let outcome =
-            program.core.compile(&*COMPILER, &program.targets(count, devices)?, &sources, &text(options));
+            program.core.compile(*COMPILER, &program.targets(count, devices)?, &sources, &text(options));
         Codes {
             options: CL_INVALID_COMPILER_OPTIONS,
             no_compiler: CL_COMPILER_NOT_AVAILABLE,
@@ -262,7 +262,7 @@ pub extern "C" fn link(
         }
         let devices = if count == 0 { (0..context.devices.len()).collect() } else { listed };
         let program = Program::new(context, opencl::Program::empty(&context.core), devices);
-        let outcome = program.core.link(&*COMPILER, &program.devices, &cores, &text(options));
+        let outcome = program.core.link(*COMPILER, &program.devices, &cores, &text(options));
         // The callback may retain and release it.
         let handle = Handle::from(program.clone());
         let outcome = Codes {

@@ -20,6 +20,7 @@ pub struct Queue {
 }
 
 /// What a queue on the host or on the device was made with.
+#[derive(Clone)]
 pub struct Settings {
     pub context: Held<Context>,
     /// Its device's place in the context.

@@ -55,7 +55,7 @@ pub fn code_of(error: &Error) -> cl_int {
             LaunchProblem::GridSize | LaunchProblem::GroupCount { .. } => CL_INVALID_GLOBAL_WORK_SIZE,
             LaunchProblem::GridOffset => CL_INVALID_GLOBAL_OFFSET,
             LaunchProblem::ArgumentUnset { .. } => CL_INVALID_KERNEL_ARGS,
-            LaunchProblem::Unsupported(_) => CL_INVALID_OPERATION,
+            LaunchProblem::Unsupported(_) | LaunchProblem::NotRecordable => CL_INVALID_OPERATION,
             _ => CL_OUT_OF_RESOURCES,
         },
         _ => CL_OUT_OF_RESOURCES,

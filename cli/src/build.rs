@@ -13,6 +13,9 @@ const ALL: &str = "all";
 
 /// Compile OpenCL C for one or more GPUs. Several targets give an offload bundle.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  barecl build k.cl --target gfx90a,gfx11-generic --options '-D N=4' -o k.hsaco"
+)]
 pub struct Arguments {
     /// The OpenCL C source.
     file: PathBuf,
@@ -29,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { file, target, output, options }: Arguments) -> Result<ExitCode, Box<dyn Error>> {
     let (clang, source) = (Clang::from_environment(), include(&file)?);
-    let show = |log: &str| eprint!("{}", log.replace("In file included from <stdin>:1:\n", ""));
+    let show = |log: &str| eprint!("{}", as_users_log(log));
     let mut objects: Vec<(&str, Vec<u8>)> = Vec::new();
     let everywhere = Chip::ALL
         .iter()
@@ -56,8 +59,13 @@ pub fn run(Arguments { file, target, output, options }: Arguments) -> Result<Exi
     Ok(ExitCode::SUCCESS)
 }
 
+/// A log without the mention of what [`include`] wrote.
+pub fn as_users_log(log: &str) -> String {
+    log.replace("In file included from <stdin>:1:\n", "")
+}
+
 /// Source that includes `file`, so that messages name it and it finds the headers beside it.
-fn include(file: &Path) -> Result<String, String> {
+pub fn include(file: &Path) -> Result<String, String> {
     let refuse = |problem: &str| format!("cannot read {}: {problem}", file.display());
     if !fs::metadata(file).map_err(|error| refuse(&error.to_string()))?.is_file() {
         return Err(refuse("it is not a regular file"));

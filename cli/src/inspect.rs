@@ -8,8 +8,11 @@ use std::process::ExitCode;
 
 use barecl::BinaryError;
 use barecl::compiler::Linkable;
+use barecl::profile::KernelFacts;
 use codeobj::{Argument, ArgumentKind, CodeObject, Kernel};
-use gfx_chip::{Chip, Generation};
+use gfx_chip::Chip;
+
+use crate::occupancy::{Group, Occupancy};
 
 /// Show the kernels of a code object or a bundle: arguments, registers, memory and occupancy.
 #[derive(clap::Args)]
@@ -78,7 +81,7 @@ fn describe(object: &CodeObject, out: &mut impl Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn declaration(argument: &Argument) -> String {
+pub fn declaration(argument: &Argument) -> String {
     let is_pointer = matches!(argument.kind, ArgumentKind::GlobalBuffer | ArgumentKind::DynamicSharedPointer);
     let space =
         argument.address_space.filter(|_| is_pointer).map(|space| format!("{space:?}").to_lowercase());
@@ -112,20 +115,14 @@ fn facts(kernel: &Kernel, chip: Option<&Chip>) -> Vec<(&'static str, String)> {
         ("scratch", format!("{} bytes a work-item{stack}", kernel.private_segment_size)),
     ];
     facts.extend(chip.map(|chip| {
-        let (waves, most) = occupancy(kernel, chip);
-        ("occupancy", format!("{waves} of {most} waves a SIMD on {}, going by vector registers", chip.name))
+        let items = kernel
+            .required_work_group_size
+            .map_or(kernel.max_flat_work_group_size, |size| size.into_iter().fold(1, u32::saturating_mul));
+        let group = Group { items, local_bytes: kernel.group_segment_size };
+        let Occupancy { waves, most, limit } =
+            Occupancy::of(&KernelFacts::new(kernel, chip.name), chip, group);
+        let limit = limit.map_or(String::new(), |limit| format!(", limited by {limit}"));
+        ("occupancy", format!("{waves} of {most} waves a SIMD on {}{limit}", chip.name))
     }));
     facts
-}
-
-/// How many waves fit in one SIMD's vector registers, and the most that it runs at once.
-fn occupancy(kernel: &Kernel, chip: &Chip) -> (u32, u32) {
-    let rdna_registers = chip.vgpr_bytes_per_cu / 2 / (4 * kernel.wave_size);
-    // Registers are handed out in blocks.
-    let (registers, blocks, most) = match chip.generation {
-        Generation::Gfx9 => (chip.max_vgprs, 64, if chip.max_vgprs > 256 { 8 } else { 10 }),
-        Generation::Gfx10_1 => (rdna_registers, 128, 20),
-        _ => (rdna_registers, 64, 16),
-    };
-    ((blocks / kernel.vgpr_count.max(1).div_ceil(registers / blocks)).min(most), most)
 }

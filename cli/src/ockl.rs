@@ -9,7 +9,7 @@ use cl_compiler::Clang;
 
 use crate::build::parse_target;
 
-/// Write ockl.h and ockl.bc, for HIP or C that you compile with clang yourself.
+/// Write ockl.h, barecl/regions.h and ockl.bc, for HIP or C that you compile with clang yourself.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The chip or family, such as gfx1100 or gfx11-generic.
@@ -25,9 +25,14 @@ pub struct Arguments {
 
 pub fn run(Arguments { target, output, options }: Arguments) -> Result<ExitCode, Box<dyn Error>> {
     let bitcode = Clang::from_environment().ockl_for(&target, &options)?.binary;
-    for (name, bytes) in [("ockl.h", ockl::HEADER.as_bytes()), ("ockl.bc", &bitcode)] {
+    for (name, bytes) in [
+        ("ockl.h", ockl::HEADER.as_bytes()),
+        (ockl::regions::HEADER_NAME, ockl::regions::HEADER.as_bytes()),
+        ("ockl.bc", &bitcode),
+    ] {
         let path = output.join(name);
-        let written = fs::create_dir_all(&output).and_then(|()| fs::write(&path, bytes));
+        let written =
+            fs::create_dir_all(path.parent().unwrap_or(&output)).and_then(|()| fs::write(&path, bytes));
         written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
     Ok(ExitCode::SUCCESS)

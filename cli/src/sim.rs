@@ -3,13 +3,14 @@
 mod json;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use softgpu::sim::SimError;
 use softgpu::{Config, Machine};
+
+use crate::output::create;
 
 // The last three are those of `env` and `timeout`.
 const BROKEN_RULE: u8 = 123;
@@ -21,6 +22,9 @@ const NOT_FOUND: u8 = 127;
 ///
 /// The exit status is the program's, or 123 if it broke one of the hardware's rules.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  barecl sim --gpu gfx942,gfx1100+linux=6.1 --stats counts.json -- ./hip-program"
+)]
 pub struct Arguments {
     /// The GPUs, each a chip with options after `+`: gfx1100+large-bar,gfx1103
     #[arg(long, value_name = "T[,T...]", default_value = "gfx1100")]
@@ -54,7 +58,7 @@ fn simulate(arguments: Arguments) -> Result<u8, SimError> {
     let record = arguments.record.as_deref().map(create).transpose()?;
     let machine = Machine::new(if record.is_some() { arguments.gpu.recording() } else { arguments.gpu });
     let mut command = Command::new(&arguments.program[0]);
-    command.args(&arguments.program[1..]);
+    command.args(&arguments.program[1..]).env(barecl::SIM_VARIABLE, "1");
 
     let outcome = softgpu::sim::run(&machine, command);
     for fault in machine.faults() {
@@ -66,8 +70,4 @@ fn simulate(arguments: Arguments) -> Result<u8, SimError> {
         file.map_or(Ok(()), |mut file| file.write_all(format!("{report:#}\n").as_bytes()))?;
     }
     outcome
-}
-
-fn create(path: &Path) -> io::Result<File> {
-    File::create(path).map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
 }

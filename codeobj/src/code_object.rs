@@ -1,6 +1,7 @@
 //! A checked code object, and the image that it loads as.
 
 use alloc::borrow::Cow;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::cmp::Ordering;
 use core::fmt;
@@ -28,7 +29,7 @@ struct Parsed {
     relocations: Vec<Relocation>,
     image_size: u64,
     image_align: u64,
-    contents: Contents,
+    contents: Arc<Contents>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -78,8 +79,8 @@ impl<'a> CodeObject<'a> {
     }
 
     /// The contents, to keep after the file is gone.
-    pub fn into_contents(self) -> Contents {
-        self.parsed.contents
+    pub fn shared_contents(&self) -> Arc<Contents> {
+        self.parsed.contents.clone()
     }
 
     /// Bytes of GPU memory that the image needs. They cover what each descriptor asks to be prefetched.
@@ -146,7 +147,7 @@ impl Parsed {
                 problem: KernelProblem::RelocatedDescriptor,
             });
         }
-        let contents = Contents::new(metadata.kernels, symbols, metadata.printf_formats);
+        let contents = Arc::new(Contents::new(metadata.kernels, symbols, metadata.printf_formats));
         let Elf { segments, image_align, .. } = elf;
         Ok(Self { version, target, segments, relocations, image_size, image_align, contents })
     }

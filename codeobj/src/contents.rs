@@ -111,14 +111,12 @@ impl Index {
 }
 
 impl PrintfFormat {
-    /// Reads `id:count:size...:format`.
-    pub(crate) fn parse(mut rest: &[u8]) -> Option<Self> {
-        let mut number = || {
-            let colon = rest.iter().position(|&byte| byte == b':')?;
-            str::from_utf8(&rest.split_off(..=colon)?[..colon]).ok()?.parse::<u32>().ok()
-        };
-        let (id, count) = (number()?, number()?);
-        let argument_sizes = (0..count).map(|_| number()).collect::<Option<_>>()?;
-        Some(Self { id, argument_sizes, format: rest.to_vec() })
+    /// Reads `id:count:size...:format`. The count is of all the arguments, and only those with a conversion have a size.
+    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
+        let mut fields = text.split(|&byte| byte == b':');
+        let format = fields.next_back()?.to_vec();
+        let mut numbers = fields.map(|field| str::from_utf8(field).ok()?.parse::<u32>().ok());
+        let (id, _count) = (numbers.next()??, numbers.next()??);
+        Some(Self { id, argument_sizes: numbers.collect::<Option<_>>()?, format })
     }
 }

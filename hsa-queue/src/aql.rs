@@ -8,7 +8,7 @@ use kfd::uapi::PAGE_SIZE;
 use kfd::{Deadline, ErrorReporting, QueueBuffers, Usage};
 use zerocopy::IntoBytes;
 
-use crate::layout::{self, AmdQueue, AmdSignal, HsaQueue, PACKET_SIZE};
+use crate::layout::{self, AmdQueue, AmdSignal, DispatchPacket, HsaQueue, PACKET_SIZE};
 use crate::scratch::Slots;
 use crate::{Error, Monitor, Packet, QueueError, RingFull, Scratch, Signal, code_cache};
 
@@ -116,24 +116,54 @@ impl<'g> AqlQueue<'g> {
     /// [scratch](Self::set_scratch) for it. This is not a forked child.
     #[inline]
     pub unsafe fn push(&mut self, packet: &Packet) -> Result<u64, RingFull> {
-        if !self.has_room(1) {
+        // SAFETY: as the caller vouches.
+        unsafe { self.push_behind(&[], packet) }
+    }
+
+    /// Publishes `earlier` and then `last` with one ring of the doorbell, and returns the index of `last`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`push`](Self::push).
+    #[inline(always)]
+    pub unsafe fn push_behind(&mut self, earlier: &[Packet], last: &Packet) -> Result<u64, RingFull> {
+        if !self.has_room(earlier.len() as u64 + 1) {
             return Err(RingFull);
         }
-        let index = self.next;
-        self.next = index + 1;
-        let [header, body @ ..] = packet.0;
-        // SAFETY: the slot lies in the ring and the GPU has left it. The caller vouches for the packet.
-        unsafe {
-            let slot = self.queue.buffers().ring.start().cast::<Packet>().add((index & self.mask) as usize);
-            let slot = slot.cast::<u32>();
+        let (slots, mask, mut index) = (self.slots(), self.mask, self.next);
+        // SAFETY: the slots lie in the ring and the GPU has left them. The caller vouches for the packets.
+        let write = |index: u64, &Packet([header, body @ ..]): &Packet| unsafe {
+            let slot = slots.add((index & mask) as usize).cast::<u32>();
             slot.add(1).cast().write(body);
             // The GPU may fetch a packet as soon as its header is valid, even with no doorbell.
             AtomicU32::from_ptr(slot.as_ptr()).store(header, Ordering::Release);
-            // A queue that is off the GPU has no doorbell, and the scheduler looks here for work.
-            self.word(WRITE_INDEX).store(index + 1, Ordering::Release);
-            self.queue.doorbell().ring(index);
+        };
+        for packet in earlier {
+            write(index, packet);
+            index += 1;
         }
+        write(index, last);
+        self.next = index + 1;
+        // A queue that is off the GPU has no doorbell, and the scheduler looks here for work.
+        self.word(WRITE_INDEX).store(index + 1, Ordering::Release);
+        // SAFETY: every packet up to the index is valid.
+        unsafe { self.queue.doorbell().ring(index) };
         Ok(index)
+    }
+
+    /// What was last written to the slot of `index`, without its header, which the GPU overwrites.
+    pub fn packet_at(&self, index: u64) -> DispatchPacket {
+        let mut words = [0u32; 16];
+        // SAFETY: the slot lies in the ring, and only `&mut self` writes what follows its header.
+        let body: [u32; 15] =
+            unsafe { self.slots().add((index & self.mask) as usize).cast::<u32>().add(1).cast().read() };
+        words[1..].copy_from_slice(&body);
+        zerocopy::transmute!(words)
+    }
+
+    #[inline(always)]
+    fn slots(&self) -> NonNull<Packet> {
+        self.queue.buffers().ring.start().cast()
     }
 
     /// The packet that drops cached code and kernel descriptors. Wait for one after loading code.

@@ -11,6 +11,7 @@ mod language;
 mod parts;
 pub mod pipe;
 pub mod printf;
+pub mod regions;
 
 pub use language::{Capability, EXTENSIONS, FEATURES, extensions, features, language_versions};
 pub use parts::{ADDITIONS, BASE, HEADER, PARTS, Part, Role, needs_additions};

@@ -87,6 +87,7 @@ pub const PARTS: &[Part] = &[
     maths(&["-xcl", "-cl-std=CL2.0", "-DBITS=16"]),
     maths(&["-xcl", "-cl-std=CL2.0", "-DBITS=32"]),
     maths(&["-xcl", "-cl-std=CL2.0", "-DBITS=64"]),
+    part!("regions.cl", Whole, "__barecl_region_*"),
     part!("dot.cl", OverLibclc, "dot dot_*"),
     part!(
         "pipe.cl",

@@ -87,6 +87,10 @@ pub struct Counters {
     pub wave_instructions: u64,
     /// The same, once for each active lane.
     pub lane_instructions: u64,
+    /// AQL packets that were taken.
+    pub packets: u64,
+    /// The sizes of all the buffers that were allocated.
+    pub allocated_bytes: u64,
     /// Buffers that are allocated now.
     pub live_allocations: u64,
     /// Queues that exist now.

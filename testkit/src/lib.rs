@@ -21,4 +21,4 @@ pub use chips::{ONE_OF_EACH_KIND, TARGETS, profiles, swept_chips, usual_chip};
 pub use committed::assert_current;
 pub use device::{DeviceCode, bundle, disassemble, text_section};
 pub use host::host_program;
-pub use rocm::rocm;
+pub use rocm::{rocm, rocm_program};

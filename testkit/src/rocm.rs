@@ -1,7 +1,7 @@
 //! Finds AMD's runtime, which some tests use as an oracle.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, io, thread};
 
 /// The conda prefix in `BARECL_ROCM`, which holds ROCr, HIP, their headers and the device libraries.
@@ -23,4 +23,16 @@ pub fn rocm() -> Option<PathBuf> {
     // Unlike `eprintln!`, this is not captured by the test harness.
     io::stderr().write_all(format!("\n*** {message}\n").as_bytes()).unwrap();
     None
+}
+
+/// A [C program](crate::host_program) that is linked with one of the libraries in `prefix`.
+pub fn rocm_program(prefix: &Path, library: &str, source: &str) -> PathBuf {
+    let prefix = prefix.display();
+    let flags = [
+        format!("-I{prefix}/include"),
+        format!("-L{prefix}/lib"),
+        format!("-Wl,-rpath,{prefix}/lib"),
+        format!("-l{library}"),
+    ];
+    crate::host_program(source, &flags)
 }

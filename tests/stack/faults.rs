@@ -40,6 +40,27 @@ fn a_wild_store_names_its_address_and_loses_the_device_for_good() {
 }
 
 #[test]
+fn a_fault_names_the_kernel_in_flight_and_its_nearest_buffer_even_if_they_were_dropped() {
+    const OVERRUN: &str =
+        "kernel void overrun(global uint *near, ulong at, global uint *far) { *near = far[at]; }";
+    let rig = Rig::usual();
+    let (mut near, far) = (rig.queue.zeroed::<u32>(1).unwrap(), rig.queue.zeroed::<u32>(1 << 20).unwrap());
+    let (overrun, later, start) = (rig.kernel(OVERRUN), rig.kernel(STORE), far.address());
+    let gate = rig.gate(&rig.queue);
+    // SAFETY: the read hits the guard page behind the buffer, and the later kernel writes one element.
+    unsafe {
+        rig.queue.launch(&overrun, 1, (&mut near, far.len(), &far)).unwrap();
+        rig.queue.launch(&later, 1, (&mut near,)).unwrap();
+    }
+    drop((overrun, far));
+    gate.open();
+    let error = rig.queue.finish_timeout(PATIENCE).unwrap_err().to_string();
+    let expected =
+        format!(r#"; in flight: "overrun"; the nearest buffer is argument 2 of "overrun", at {start:#x} "#);
+    assert!(error.contains(&expected), "{error}");
+}
+
+#[test]
 fn polling_finds_a_fault_too() {
     let rig = Rig::usual();
     // SAFETY: nothing is mapped there.

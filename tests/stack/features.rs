@@ -2,15 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use barecl::{DeviceQueue, Error, Grid, Kernel, Program, RawPointer};
+use barecl::{DeviceQueue, Error, Grid, Kernel, RawPointer};
 
 use crate::rig::{PATIENCE, Rig, on_each_profile};
-
-fn build(rig: &Rig, source: &str, options: &str) -> Program {
-    let (target, options) = (rig.device.target().unwrap(), format!("-cl-std=CL3.0 {options}"));
-    let built = barecl::compiler().unwrap().build(target, source.as_bytes(), &options);
-    rig.device.load(&built.unwrap_or_else(|error| panic!("{error}")).binary).unwrap()
-}
 
 /// Runs a kernel that takes only `len` zeroed results, and returns them.
 fn results(rig: &Rig, kernel: &Kernel, items: usize, len: usize) -> barecl::Result<Vec<i64>> {
@@ -38,11 +32,11 @@ const PIPES: &str = "
     }
     kernel void take_waves(read_only pipe uint3 p, global uint *out) {
         uint3 packet;
-        reserve_id_t id = work_group_reserve_read_pipe(p, 20);
+        reserve_id_t id = sub_group_reserve_read_pipe(p, 20);
         if (!is_valid_reserve_id(id)) return;
         bool is_past_end = read_pipe(p, id, 20, &packet);
         if (is_past_end && !read_pipe(p, id, get_local_id(0), &packet)) out[get_global_id(0)] = packet.x;
-        work_group_commit_read_pipe(p, id);
+        sub_group_commit_read_pipe(p, id);
     }
     kernel void count(read_only pipe uint3 p, global uint *out) {
         out[0] = get_pipe_num_packets(p);
@@ -53,7 +47,7 @@ const PIPES: &str = "
 #[test]
 fn a_pipe_passes_each_packet_once_round_after_round_and_refuses_when_full() {
     on_each_profile(|rig| {
-        let (program, queue) = (build(rig, PIPES, ""), &rig.queue);
+        let (program, queue) = (rig.build(PIPES, ""), &rig.queue);
         let [put, take] = ["put", "take"].map(|name| program.kernel(name).unwrap());
         let mut pipe = queue.pipe::<[u32; 4]>(301).unwrap();
         let (mut seen, mut refused) = (queue.zeroed::<u32>(3000).unwrap(), queue.zeroed::<u32>(1).unwrap());
@@ -77,7 +71,7 @@ fn a_pipe_passes_each_packet_once_round_after_round_and_refuses_when_full() {
 #[test]
 fn reserved_packets_stay_together_and_in_order() {
     on_each_profile(|rig| {
-        let (program, queue) = (build(rig, PIPES, ""), &rig.queue);
+        let (program, queue) = (rig.build(PIPES, ""), &rig.queue);
         let [put, take, count] =
             ["put_groups", "take_waves", "count"].map(|name| program.kernel(name).unwrap());
         let (mut pipe, mut out) = (queue.pipe::<[u32; 4]>(350).unwrap(), queue.zeroed::<u32>(303).unwrap());
@@ -154,7 +148,7 @@ const ENQUEUE: &str = "
 #[test]
 fn descendants_run_in_order_before_their_ancestor_is_complete() {
     on_each_profile(|rig| {
-        let program = build(rig, ENQUEUE, "");
+        let program = rig.build(ENQUEUE, "");
         let kernel = |name| program.kernel(name).unwrap();
         assert_eq!(results(rig, &kernel("nested"), 1, 1001).unwrap(), Vec::from_iter(0..1001));
         let [digits, to_end, to_completion] = results(rig, &kernel("ordered"), 1, 3).unwrap()[..] else {
@@ -176,7 +170,7 @@ fn a_full_device_queue_and_bad_commands_give_their_errors() {
     for (options, [full, range, local]) in
         [("", [-101; 3]), ("-g", [-161, -160, -5]), ("-cl-opt-disable", [-101; 3])]
     {
-        let program = build(&rig, ENQUEUE, options);
+        let program = rig.build(ENQUEUE, options);
         let limits = program.kernel("limits").unwrap().with_device_queue(10 * (80 + 24) + 103);
         assert_eq!(results(&rig, &limits, 1, 6).unwrap(), [full, 10, 10, range, local, 4096], "{options}");
         // An event that fails, or that nothing can set, fails the launch and no more.
@@ -197,11 +191,12 @@ fn a_kernel_follows_the_hosts_pointers_and_answers_it_while_it_runs() {
             atomic_fetch_add_explicit(turn, 1, memory_order_release, memory_scope_all_devices);
         }";
     on_each_profile(|rig| {
-        let (program, queue) = (build(rig, SOURCE, ""), &rig.queue);
+        let (program, queue) = (rig.build(SOURCE, ""), &rig.queue);
         let (mut list, mut nodes) = queue.shared::<[u64; 2]>(100).unwrap();
         let start = list.address();
         // SAFETY: no command uses the list while the host does, and its pointers stay within it.
         unsafe {
+            nodes.as_mut()[99] = [0, 0];
             (0..99).for_each(|at| nodes.as_mut()[at] = [start + 16 * (at as u64 + 1), at as u64]);
             let (sum, total) = (program.kernel("sum").unwrap(), RawPointer(start + 16 * 99 + 8));
             queue.launch(&sum, 1, (&mut list, total)).unwrap().wait_timeout(PATIENCE).unwrap();
@@ -212,6 +207,7 @@ fn a_kernel_follows_the_hosts_pointers_and_answers_it_while_it_runs() {
             let (mut buffer, turn) = queue.shared::<u32>(1).unwrap();
             // SAFETY: both sides use the element only atomically, and the buffer outlives the reference.
             let (turn, event) = unsafe {
+                turn.cast::<u32>().write(0);
                 let event = queue.launch(&program.kernel("answer").unwrap(), 1, (&mut buffer,));
                 (AtomicU32::from_ptr(turn.cast().as_ptr()), event.unwrap())
             };
@@ -254,7 +250,7 @@ fn dot_products_match_the_hosts() {
         })
     };
     on_each_profile(|rig| {
-        let (dots, queue) = (build(rig, SOURCE, "").kernel("dots").unwrap(), &rig.queue);
+        let (dots, queue) = (rig.build(SOURCE, "").kernel("dots").unwrap(), &rig.queue);
         let (given, mut out) = (queue.upload(&inputs).unwrap(), queue.zeroed::<[[i64; 4]; 4]>(500).unwrap());
         // SAFETY: each work-item touches its own element of each buffer.
         unsafe { queue.launch(&dots, 500, (&given, &mut out)) }.unwrap();
@@ -277,7 +273,7 @@ fn variables_keep_their_values_and_generic_pointers_know_their_spaces() {
             out[2] = bump(&own);
         }";
     on_each_profile(|rig| {
-        let kernel = build(rig, SOURCE, "").kernel("k").unwrap();
+        let kernel = rig.build(SOURCE, "").kernel("k").unwrap();
         assert_eq!([(); 2].map(|()| results(rig, &kernel, 1, 3).unwrap()), [[71, 112, 213], [81, 112, 213]]);
     });
 }

@@ -89,6 +89,13 @@ impl Rig {
         self.device.load(&code.build(self.device.chip().portable_target())).unwrap()
     }
 
+    /// Builds OpenCL C 3.0 as the product does.
+    pub fn build(&self, source: &str, options: &str) -> Program {
+        let (target, options) = (self.device.target().unwrap(), format!("-cl-std=CL3.0 {options}"));
+        let built = barecl::compiler().unwrap().build(target, source.as_bytes(), &options);
+        self.device.load(&built.unwrap_or_else(|error| panic!("{error}")).binary).unwrap()
+    }
+
     /// The only kernel of some OpenCL C.
     pub fn kernel(&self, source: &str) -> Kernel {
         only_kernel(&self.load(&DeviceCode::opencl(source)))

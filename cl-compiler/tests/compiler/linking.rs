@@ -25,7 +25,7 @@ fn objects_and_libraries_link_into_one_program() {
     let kinds = [&main, &library, &program].map(|bytes| BinaryKind::of(bytes, target()).unwrap());
     assert_eq!(kinds, [BinaryKind::Object, BinaryKind::Library, BinaryKind::Executable]);
     assert_eq!(result(&program), 114);
-    let contents = CodeObject::parse(&program).unwrap().into_contents();
+    let contents = CodeObject::parse(&program).unwrap().shared_contents();
     assert_eq!(contents.kernel("k").unwrap().arguments[0].name.as_deref(), Some("p"));
     assert!(contents.kernel("other").is_some());
 }

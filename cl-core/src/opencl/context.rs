@@ -62,9 +62,7 @@ impl Context {
                 gpus.push(device.gpu);
             }
         }
-        let user = gpus[0].user_event();
-        let done = user.event().clone();
-        user.complete();
+        let done = gpus[0].done();
         Arc::new(Self { devices, gpus, done })
     }
 

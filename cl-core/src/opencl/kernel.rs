@@ -314,8 +314,12 @@ impl Queue {
             }
             // SAFETY: as above.
             let [event, complete] = unsafe { launch.enqueue(queue) }?;
-            // OpenCL has the text printed by the time that the command is complete.
-            let last = if variant.prints { queue.wait_for([])? } else { complete };
+            // By the time that the command is complete, its text is printed and its regions are read.
+            let last = if variant.prints || variant.has_regions && queue.tape.is_none() {
+                queue.wait_for([])?
+            } else {
+                complete
+            };
             Ok(Event { ends_with_first: true, ..Event::spanning([event, last]) })
         })
     }

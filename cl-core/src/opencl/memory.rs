@@ -96,7 +96,7 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         let engines =
             (0..context.gpus.len()).map(|gpu| context.any_engine(gpu)).collect::<Result<Vec<_>>>()?;
-        let (storage, memory) = (Storage::new(context, size, is_on_host), Extent::own(memory));
+        let (storage, memory) = (Storage::new(context, size, is_on_host), Extent::own(memory, None));
         let (start, address, mut memory) = (memory.host_start(), memory.address(), Some(memory));
         for (copy, engine) in storage.copies.iter().zip(engines) {
             copy.get_or_make(|| Ok(Resource::at(engine, address, memory.take(), false)))?;

@@ -7,6 +7,7 @@ use core::time::Duration;
 
 use kfd::Mutex;
 
+use super::list::Errand;
 use super::{Context, Event, Memory};
 use crate::event::Stage;
 use crate::{Error, Result};
@@ -38,6 +39,8 @@ pub struct Queue {
     pub(super) gpu: usize,
     pub(super) options: QueueOptions,
     aside: Mutex<Aside>,
+    /// What a replay must bring to the GPU, if this queue records.
+    pub(super) errands: Option<Mutex<Vec<Errand>>>,
 }
 
 /// The commands of an out-of-order queue that wait on the host, each on a queue of its own.
@@ -68,7 +71,22 @@ impl Queue {
             gpu: context.gpu_of(device),
             options,
             aside: Mutex::default(),
+            errands: None,
         })
+    }
+
+    /// A queue on the same device that keeps its commands for [a list](Self::take_list). Give it only launches,
+    /// copies and fills, with nothing to wait for.
+    pub fn recording(&self) -> Self {
+        let (main, context) = (self.main.recording(), self.context.clone());
+        Self {
+            main,
+            context,
+            options: QueueOptions::default(),
+            aside: Mutex::default(),
+            errands: Some(Mutex::default()),
+            ..*self
+        }
     }
 
     /// A command that is complete when `waits` are, or with none when all commands so far are.
@@ -142,7 +160,7 @@ impl Queue {
             awaited.extend(
                 self.aside.lock().last_barrier.clone().filter(|barrier| barrier.stage() == Stage::OnHost),
             );
-            crate::Queue::on(engine)
+            self.main.sibling()
         });
         let queue = own_queue.as_ref().unwrap_or(&self.main);
         // This holds the wait until the command is behind it, so that a cancellation reaches both.
@@ -173,8 +191,10 @@ impl Queue {
     fn bring(&self, queue: &crate::Queue, uses: &[Use]) -> Result<()> {
         for (memory, range, is_write) in uses {
             let range = memory.within(range);
-            if memory.only_copy.is_none() && !memory.storage.is_on_host {
-                memory.storage.bring(queue, self.gpu, range, *is_write)?;
+            match &self.errands {
+                _ if memory.only_copy.is_some() || memory.storage.is_on_host => {}
+                Some(errands) => errands.lock().push((memory.storage.clone(), range, *is_write)),
+                None => memory.storage.bring(queue, self.gpu, range, *is_write)?,
             }
         }
         Ok(())

@@ -56,6 +56,7 @@ cases! {
         a_write_reads_its_source_only_when_its_turn_comes on PROFILES,
         out_of_order_commands_pass_held_ones_but_not_barriers on PROFILES,
         a_shared_buffer_does_not_order_queues on [GPU],
+        a_command_buffer_keeps_its_arguments_and_follows_its_wait_list on ["gfx1100", "gfx1100,gfx1100"],
         callbacks_may_enqueue_and_release on PROFILES,
         times_are_on_the_hosts_clock on ["gfx1100+clock=25000+drift=50000", "gfx1103+apu"],
         threads_share_a_context_and_a_queue on PROFILES;
@@ -80,6 +81,17 @@ cases! {
         a_kernel_may_ask_for_1024_work_items on [GPU],
         sub_group_queries_agree_with_the_kernel on [GPU],
         bad_handles_get_their_codes on [GPU];
+    features:
+        shared_memory_holds_pointers_and_takes_every_command on PROFILES,
+        a_pipe_is_no_buffer on [GPU],
+        a_full_device_queue_refuses_and_a_parent_ends_after_its_children on PROFILES;
+}
+
+#[test]
+fn all_17_features_run_and_their_macros_and_queries_agree() {
+    let mut command = with_icd(GPU, c_program(features::SOURCE));
+    let (absent, _) = succeed(command.arg("each_feature_runs_if_its_macro_and_its_queries_say_so"));
+    assert_eq!(absent, "");
 }
 
 #[test]

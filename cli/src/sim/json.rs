@@ -10,6 +10,8 @@ pub fn stats(counters: &Counters) -> Value {
     json!({
         "ioctls": counters.ioctls,
         "other_calls": counters.other_calls,
+        "allocated_bytes": counters.allocated_bytes,
+        "packets": counters.packets,
         "dispatches": counters.dispatches,
         "sdma_copies": counters.sdma_copies,
         "wave_instructions": counters.wave_instructions,

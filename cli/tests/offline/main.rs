@@ -79,10 +79,30 @@ fn mistakes_are_named_and_write_nothing() {
 fn occupancy_is_what_llvm_works_out() {
     let kernel = |last| {
         format!(
-            "__attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(1, 256))) void k{last}() {{ asm(\"\" ::: \"v{last}\"); }}\n"
+            "__attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(256, 256))) void k{last}() {{ asm(\"\" ::: \"v{last}\"); }}\n"
         )
     };
-    let code = DeviceCode::c(&[3, 27, 50, 70, 100, 130, 200, 255].map(kernel).concat());
+    let group = |(items, bytes, scalar)| {
+        format!(
+            "__attribute__((amdgpu_kernel, amdgpu_flat_work_group_size({items}, {items}))) void g{items}_{bytes}_{scalar}(int i) {{
+                static volatile char __attribute__((address_space(3), loader_uninitialized)) shared[{bytes}];
+                shared[i] = 1;
+                asm(\"\" ::: \"s{scalar}\");
+            }}\n"
+        )
+    };
+    let groups = [
+        (64, 4096, 9),
+        (256, 20480, 9),
+        (256, 65536, 9),
+        (128, 4, 9),
+        (768, 4, 9),
+        (256, 4, 83),
+        (256, 4, 99),
+    ];
+    let code = DeviceCode::c(
+        &([3, 27, 50, 70, 100, 130, 200, 255].map(kernel).concat() + &groups.map(group).concat()),
+    );
     let numbers_after = |text: &str, label: &str| -> Vec<u32> {
         text.split(label)
             .skip(1)
@@ -94,7 +114,7 @@ fn occupancy_is_what_llvm_works_out() {
         let (_, text) =
             barecl(Path::new("."), &["inspect", testkit::file(&code.build(target)).to_str().unwrap()]);
         let expected = numbers_after(&assembly, "; Occupancy:");
-        assert_eq!((expected.len(), numbers_after(&text, "  occupancy")), (8, expected), "{target}");
+        assert_eq!((expected.len(), numbers_after(&text, "  occupancy")), (15, expected), "{target}");
     }
 }
 

@@ -8,8 +8,8 @@ use testkit::DeviceCode;
 
 use crate::{device, sample};
 
-fn contents(code: DeviceCode, target: &str) -> Contents {
-    CodeObject::parse(&code.build(target)).unwrap().into_contents()
+fn contents(code: DeviceCode, target: &str) -> std::sync::Arc<Contents> {
+    CodeObject::parse(&code.build(target)).unwrap().shared_contents()
 }
 
 fn layout(kernel: &Kernel) -> Vec<(u32, u32, ArgumentKind)> {
@@ -107,7 +107,7 @@ fn hip_with_every_service_and_a_dynamic_stack() {
 fn printf_formats() {
     let source = r#"
         __attribute__((used)) global char *__printf_alloc(uint bytes) { return (global char *)4096; }
-        kernel void k(int i, long l) { printf("a:%d %ld\n", i, l); }"#;
+        kernel void k(int i, long l) { printf("a:%d %ld\n", i, l, "one too many"); }"#;
     let contents = contents(DeviceCode::opencl(source), "gfx1100");
     let [format] = contents.printf_formats() else { panic!() };
     assert_eq!(
@@ -126,7 +126,7 @@ fn plain_c_loads_on_every_chip_at_the_largest_register_count() {
              __gpu_kernel void k(int *p) {{ __asm volatile(\"\" ::: {top}); p[__gpu_thread_id(0)] = 1; }}"
         );
         let file = DeviceCode::c(&source).build(chip.name);
-        let contents = CodeObject::select(&file, device(chip.name)).unwrap().into_contents();
+        let contents = CodeObject::select(&file, device(chip.name)).unwrap().shared_contents();
         let kernel = contents.kernel("k").unwrap();
         assert_eq!(
             (kernel.vgpr_count, kernel.descriptor.vgprs(chip)),

@@ -239,6 +239,7 @@ impl Firmware<'_> {
             ReservedNotZero,
             "the header is {header:?}"
         );
+        self.vm.platform.log.counters.lock().packets += 1;
         if let Some(queue) = self.queue.record {
             self.vm.platform.log.record.lock().packets.push(PacketRecord {
                 queue,

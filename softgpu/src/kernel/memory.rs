@@ -82,7 +82,10 @@ impl Process {
         request.handle =
             super::lowest_free(first, state.allocations.range(first..).map(|(&handle, _)| handle));
         request.mmap_offset = mmap_offset;
-        self.platform.log.counters.lock().live_allocations += 1;
+        let mut counters = self.platform.log.counters.lock();
+        counters.live_allocations += 1;
+        counters.allocated_bytes += buffer.len;
+        drop(counters);
         state.allocations.insert(request.handle, Allocation { buffer, mmap_offset, vm: Arc::clone(vm) });
         Ok(())
     }

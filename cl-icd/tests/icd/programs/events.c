@@ -167,3 +167,41 @@ CASE(threads_share_a_context_and_a_queue) {
     for (int i = 0; i < 4; i++) CHECK(!pthread_create(&threads[i], NULL, count_up, add));
     for (int i = 0; i < 4; i++) CHECK(!pthread_join(threads[i], NULL));
 }
+
+CASE(a_command_buffer_keeps_its_arguments_and_follows_its_wait_list) {
+    cl_platform_id platform;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+#define EXTENSION(result, name, ...) result (*name)(__VA_ARGS__) = clGetExtensionFunctionAddressForPlatform(platform, #name)
+    EXTENSION(void *, clCreateCommandBufferKHR, cl_uint, cl_command_queue *, void *, cl_int *);
+    EXTENSION(cl_int, clCommandNDRangeKernelKHR, void *, void *, void *, cl_kernel, cl_uint, size_t *, size_t *, size_t *,
+              cl_uint, cl_uint *, cl_uint *, void *);
+    EXTENSION(cl_int, clCommandCopyBufferKHR, void *, void *, void *, cl_mem, cl_mem, size_t, size_t, size_t, cl_uint,
+              cl_uint *, cl_uint *, void *);
+    EXTENSION(cl_int, clFinalizeCommandBufferKHR, void *);
+    EXTENSION(cl_int, clEnqueueCommandBufferKHR, cl_uint, void *, void *, cl_uint, cl_event *, cl_event *);
+    EXTENSION(cl_int, clReleaseCommandBufferKHR, void *);
+
+    // With two GPUs, the buffers are on the other one at each replay.
+    cl_command_queue other = new_queue(devices[!!devices[1]], 0);
+    cl_kernel kernel = new_kernel(APPEND);
+    cl_mem number = new_number(0), copy = new_number(0);
+    void *list = NEW(clCreateCommandBufferKHR, 1, &queue, NULL);
+    cl_uint point;
+    SET(kernel, 0, cl_mem, number);
+    SET(kernel, 1, cl_uint, 1);
+    OK(clCommandNDRangeKernelKHR(list, NULL, NULL, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, &point, NULL));
+    GIVES(-1139, clCommandCopyBufferKHR(list, NULL, NULL, number, copy, 0, 0, 8, 1, &(cl_uint){point + 1}, NULL, NULL));
+    OK(clCommandCopyBufferKHR(list, NULL, NULL, number, copy, 0, 0, 8, 1, &point, NULL, NULL));
+    GIVES(CL_INVALID_OPERATION, clEnqueueCommandBufferKHR(0, NULL, list, NO_EVENTS));
+    OK(clFinalizeCommandBufferKHR(list));
+
+    cl_event user = NEW(clCreateUserEvent, context), last = user;
+    for (int digit = 2; digit < 5; digit++) {
+        cl_event appended = append(other, kernel, number, digit, last);
+        OK(clEnqueueCommandBufferKHR(0, NULL, list, 1, &appended, &last));
+    }
+    OK(clReleaseCommandBufferKHR(list));
+    CHECK(status_of(last) == CL_QUEUED);
+    OK(clSetUserEventStatus(user, CL_COMPLETE));
+    CHECK(number_in(queue, copy) == 213141);
+}

@@ -67,7 +67,7 @@ CASE(bad_handles_get_their_codes) {
     GIVES(CL_INVALID_MEM_OBJECT, clEnqueueFillBuffer(queue, NULL, "", 1, 0, 1, NO_EVENTS));
     GIVES(CL_INVALID_KERNEL, clReleaseKernel((void *)number));
     GIVES(CL_INVALID_EVENT_WAIT_LIST, clEnqueueMarkerWithWaitList(queue, 1, (void *)&number, NULL));
-    GIVES(CL_INVALID_OPERATION, clEnqueueSVMUnmap(queue, &code, NO_EVENTS));
+    GIVES(CL_INVALID_VALUE, clEnqueueSVMUnmap(queue, &code, NO_EVENTS));
     CHECK(!clCreateImage(context, 0, NULL, NULL, NULL, &code) && code == CL_INVALID_OPERATION);
     context = NEW(clCreateContext, NULL, 1, devices, NULL, NULL);
     GIVES(CL_INVALID_CONTEXT, clEnqueueCopyBuffer(queue, number, new_number(0), 0, 0, 8, NO_EVENTS));
