@@ -25,6 +25,12 @@ pub fn swept_chips() -> impl Iterator<Item = &'static str> {
     GPUS.split_terminator(',').filter_map(|gpu| gpu.split('+').next())
 }
 
+/// The swept chips, or else [`ONE_OF_EACH_KIND`].
+pub fn each_kind() -> Vec<&'static str> {
+    let swept = Vec::from_iter(swept_chips());
+    if swept.is_empty() { ONE_OF_EACH_KIND.into() } else { swept }
+}
+
 /// The chip for a test that needs no particular one: the first that is swept, or else gfx1100.
 pub fn usual_chip() -> &'static str {
     swept_chips().next().unwrap_or("gfx1100")

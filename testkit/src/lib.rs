@@ -17,7 +17,7 @@ mod host;
 mod rocm;
 
 pub use cache::{file, run};
-pub use chips::{ONE_OF_EACH_KIND, TARGETS, profiles, swept_chips, usual_chip};
+pub use chips::{ONE_OF_EACH_KIND, TARGETS, each_kind, profiles, swept_chips, usual_chip};
 pub use committed::assert_current;
 pub use device::{DeviceCode, bundle, disassemble, text_section};
 pub use host::host_program;

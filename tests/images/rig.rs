@@ -34,9 +34,10 @@ impl Rig {
 
 /// Runs a test, which must break no rule, on each kind of chip that has images, or on those of a sweep.
 pub fn on_each_chip(test: impl Fn(&Rig)) {
-    let swept = Vec::from_iter(testkit::swept_chips());
-    let chips = if swept.is_empty() { testkit::ONE_OF_EACH_KIND.into() } else { swept };
-    chips.into_iter().filter(|name| Chip::by_name(name).unwrap().has_images).for_each(|name| on(name, &test));
+    testkit::each_kind()
+        .into_iter()
+        .filter(|name| Chip::by_name(name).unwrap().has_images)
+        .for_each(|name| on(name, &test));
 }
 
 pub fn on(chip: &str, test: impl Fn(&Rig)) {

@@ -4,5 +4,6 @@ mod amd;
 mod bare;
 mod command;
 mod compare;
+mod images;
 mod run;
 mod visible;
