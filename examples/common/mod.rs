@@ -23,3 +23,13 @@ pub fn compare<T: PartialEq + Debug>(results: &[T], expected: impl IntoIterator<
     println!("All {} results match the CPU's.", results.len());
     Ok(())
 }
+
+/// Compares pairs of the GPU's result and the CPU's, which rounding may set apart.
+#[allow(dead_code, reason = "most examples are exact")]
+pub fn compare_within(tolerance: f32, pairs: impl IntoIterator<Item = (f32, f32)>) -> Outcome {
+    let forgive = |(result, expected): (f32, f32)| {
+        (result, if (result - expected).abs() <= tolerance { result } else { expected })
+    };
+    let (results, expected): (Vec<_>, Vec<_>) = pairs.into_iter().map(forgive).unzip();
+    compare(&results, expected)
+}

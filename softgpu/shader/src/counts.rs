@@ -58,7 +58,7 @@ pub struct Counts {
     pub by_class: [u64; CLASSES.len()],
     /// Instructions, counted once for each active lane.
     pub lane_instructions: u64,
-    /// Bytes that active lanes read with global, flat, buffer and scratch instructions, atomics included.
+    /// Bytes that active lanes read with global, flat, buffer, image and scratch instructions, atomics included.
     pub bytes_loaded: u64,
     /// Bytes that they wrote, likewise.
     pub bytes_stored: u64,

@@ -160,6 +160,7 @@ impl Machine<'_> {
         let wave = lane.wave.index;
         if is_store {
             let stored = format.encode(lane.send(data, format, self.chip.generation))?.to_le_bytes();
+            self.counts.bytes_stored += format.bytes() as u64;
             return self.store(
                 address.map_or(Place::Nowhere, Place::Global),
                 &stored[..format.bytes()],
@@ -173,6 +174,7 @@ impl Machine<'_> {
 
     fn fetch(&mut self, address: u64, format: &Format, wave: usize, coherent: bool) -> Result<u128, Fault> {
         let mut bytes = [0; 16];
+        self.counts.bytes_loaded += format.bytes() as u64;
         self.load(Place::Global(address), &mut bytes[..format.bytes()], wave, coherent)?;
         Ok(u128::from_le_bytes(bytes))
     }
