@@ -132,6 +132,9 @@ INLINE float3 snap(float3 c, int axes, TSHARP i, SSHARP s) {
     return c;
 }
 
+// Where only the hardware knows the level, the sampler's bit 27 has it truncate instead.
+INLINE uint4 truncating(SSHARP s) { return S_SHARP | (uint4)(!field(s, 84, 1) << 27, 0, 0, 0); }
+
 // Where a direction meets a cube: from 1 to 2 on the face, and the face plus eight for each cube before it.
 INLINE float3 on_cube(float4 c, float faces_before) {
     float scale = __builtin_amdgcn_rcpf(__builtin_fabsf(__builtin_amdgcn_cubema(c.x, c.y, c.z)));
@@ -154,7 +157,7 @@ INLINE float3 on_cube(float4 c, float faces_before) {
     }                                                                                                 \
     P __ockl_image_sample##h##_lod_##S(TSHARP i, SSHARP s, C c, float l) {                            \
         float3 place = at;                                                                            \
-        return sample_l##h##_##S(mask, FIRST##n(place), l, T_SHARP, S_SHARP, false, 0, 0);            \
+        return sample_l##h##_##S(mask, FIRST##n(place), l, T_SHARP, truncating(s), false, 0, 0);      \
     }
 
 #define WITH_GRADIENTS(h, P, type, mask, S, dim, n, at, C, axes, G)                                   \
@@ -163,8 +166,8 @@ INLINE float3 on_cube(float4 c, float faces_before) {
         EXTENDED("image.sample.d." dim "." type ".f32.f32.v8i32.v4i32");                              \
     P __ockl_image_sample##h##_grad_##S(TSHARP i, SSHARP s, C c, G dx, G dy) {                        \
         float3 place = at;                                                                            \
-        return sample_d##h##_##S(mask, SLOPES##axes(dx), SLOPES##axes(dy), FIRST##n(place), T_SHARP, S_SHARP, \
-                                 false, 0, 0);                                                        \
+        return sample_d##h##_##S(mask, SLOPES##axes(dx), SLOPES##axes(dy), FIRST##n(place), T_SHARP, \
+                                 truncating(s), false, 0, 0);                                         \
     }
 
 #define LAYER __builtin_rintf

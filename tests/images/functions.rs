@@ -332,8 +332,13 @@ fn the_nearest_texel_reaches_to_its_edge_with_a_literal_sampler() {
             constant sampler_t unit = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;
             kernel void k(image1d_t image, global uint4 *out) {
                 int x = get_global_id(0);
+                #ifdef cl_khr_mipmap_image
+                #define AT_LEVEL , 0.0f
+                #else
+                #define AT_LEVEL
+                #endif
                 out[x] = (uint4)(read_imageui(image, whole, x + 0.9995f).x, read_imageui(image, whole, (float)x).x,
-                                 read_imageui(image, unit, (x + 0.999f) / 41).x, read_imageui(image, whole, x).x);
+                                 read_imageui(image, unit, (x + 0.999f) / 41 AT_LEVEL).x, read_imageui(image, whole, x).x);
             }",
         );
         let spec =
