@@ -137,9 +137,11 @@ CASE(buffers_move_between_gpus) {
 CASE(sub_devices_share_buffers_and_programs) {
     cl_device_id all[17] = {devices[0]};
     cl_uint count, units;
-    OK(clCreateSubDevices(devices[0], (cl_device_partition_property[]){CL_DEVICE_PARTITION_EQUALLY, 3, 0}, 16, all + 1, &count));
+    OK(clGetDeviceInfo(devices[0], CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
+    cl_uint width = units > 48 ? (units + 15) / 16 : 3;
+    OK(clCreateSubDevices(devices[0], (cl_device_partition_property[]){CL_DEVICE_PARTITION_EQUALLY, width, 0}, 16, all + 1, &count));
     OK(clGetDeviceInfo(all[count], CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
-    CHECK(count >= 2 && units == 3);
+    CHECK(count >= 2 && units == width);
     context = NEW(clCreateContext, NULL, count + 1, all, NULL, NULL);
     cl_program program = new_program("kernel void k(global ulong *p, uint n) { *p = *p * 2 + n; }");
     OK(clBuildProgram(program, 1, all, NULL, NULL, NULL));

@@ -43,7 +43,9 @@ CASE(arguments_are_kept_replaced_and_checked) {
     GIVES(CL_INVALID_ARG_SIZE, clSetKernelArg(kernel, 0, 4, &(int){0}));
     GIVES(CL_INVALID_ARG_INDEX, clSetKernelArg(kernel, 6, 4, &(int){0}));
     GIVES(CL_INVALID_MEM_OBJECT, clSetKernelArg(kernel, 4, sizeof queue, &queue));
-    OK(clSetKernelArg(kernel, 1, 65536, NULL));
+    cl_ulong local_bytes;
+    OK(clGetDeviceInfo(devices[0], CL_DEVICE_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL));
+    OK(clSetKernelArg(kernel, 1, local_bytes, NULL));
     GIVES(CL_OUT_OF_RESOURCES, LAUNCH());
     OK(clSetKernelArg(kernel, 1, 41, NULL));
     OK(clReleaseMemObject(second));
