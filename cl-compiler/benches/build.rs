@@ -31,14 +31,29 @@ fn main() -> ExitCode {
     ];
     let mut status = ExitCode::SUCCESS;
     for (name, limit, time) in cases {
+        let before = work_of_children();
         let mut times: Vec<_> = (0..RUNS).map(time).collect();
+        let ran_tools = work_of_children() > before;
         times.sort();
         let [least, median] = [0, RUNS / 2].map(|at| times[at].as_secs_f64() * 1e3);
-        println!("{name:<40}{median:8.2} ms (least {least:.2})");
+        println!(
+            "{name:<40}{median:8.2} ms (least {least:.2}), {}",
+            if ran_tools { "with tools" } else { "no process" }
+        );
+        if ran_tools == name.contains("from the cache") {
+            println!("  a build must start a process unless it comes from the cache");
+            status = ExitCode::FAILURE;
+        }
         if let Some(limit) = limit.filter(|&limit| median > limit) {
             println!("  that is over the limit of {limit} ms");
             status = ExitCode::FAILURE;
         }
     }
     status
+}
+
+/// The page faults of all finished child processes: `cminflt`, the eleventh field.
+fn work_of_children() -> u64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    stat.rsplit_once(')').unwrap().1.split_whitespace().nth(8).unwrap().parse().unwrap()
 }

@@ -1,6 +1,7 @@
 //! The instructions that a wave executes for each function, beside those with AMD's libraries.
 //!
-//! It fails if a function is over its limit. An argument keeps the calls that contain it.
+//! It fails if a function is over its limit, or if a reduction or a scan crosses no lanes.
+//! An argument keeps the calls that contain it.
 
 #[path = "../tests/library/cases/mod.rs"]
 #[allow(dead_code)]
@@ -59,10 +60,22 @@ fn compare(mut cases: Vec<Case>, rocm: &Path, options: &str, limit: f64) -> usiz
     cases.insert(0, Case::exact("a".into(), INT, vec![any(INT)], Reach::Item, |_| None));
     let suites = [Builder::Ours, Builder::Amd(rocm)].map(|builder| Suite::build(&cases, builder, options));
     println!("{}, wave{}{:>41}{:>8}", rig::target(), suites[0].wave_size, "ours", "AMD's");
+    let code = testkit::disassemble(&suites[0].binary);
+    let is_collective = |case: &Case| {
+        ["_wfred_", "_wfscan_", "_reduce_", "_scan_"].iter().any(|word| case.call.contains(word))
+    };
+    let crosses_lanes = |index| {
+        let kernel = code.split_once(&format!("<k{index}>:")).unwrap().1;
+        kernel.split(">:").next().unwrap().contains(" row_sh")
+    };
     let is_over = |(index, case): &(usize, &Case)| {
         let [ours, amds] =
             suites.each_ref().map(|suite| suite.count(*index, &case.input(256, suite.wave_size)));
-        let verdict = if ours > amds * limit { "  over" } else { "" };
+        let verdict = match ours > amds * limit {
+            true => "  over",
+            false if is_collective(case) && !crosses_lanes(*index) => "  crosses no lanes",
+            false => "",
+        };
         println!("  {:<7}{:<42}{ours:8.1}{amds:8.1}{verdict}", case.result.name, case.call);
         !verdict.is_empty()
     };

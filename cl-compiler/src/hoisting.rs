@@ -1,10 +1,15 @@
 //! Where three or more paths meet, LLVM 22 can give one path the value of another (mended by its PR 183792).
 //!
-//! It happens as control flow is structured, to a value that costs nothing to compute, and that the block
-//! which passes it to a phi has made from outside operands. No option stops that. So the IR is read just
-//! before that pass, and if it has such a value, every phi gets its values from empty blocks instead.
+//! It happens as control flow is structured, where an `else` block passes a phi a value that costs nothing to
+//! compute from outside operands. No option stops that. So the IR is read just before that pass, and if it has
+//! such a value, every phi gets its values from empty blocks instead.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use petgraph::Direction::Incoming;
+use petgraph::algo::has_path_connecting;
+use petgraph::prelude::{DfsPostOrder, DiGraphMap};
+use petgraph::visit::Walker;
 
 /// Instructions that LLVM never takes to be free, when a phi uses them.
 const COSTLY: &[&str] = &[
@@ -18,7 +23,32 @@ const JUMP: &str = "  br label ";
 pub(crate) fn may_be_in(ir: &str) -> bool {
     ir.split("\ndefine ").any(|function| {
         let suspects: HashSet<_> = jumping_blocks(function).flat_map(free_values).collect();
-        function.lines().flat_map(incoming).any(|pair| suspects.contains(&pair))
+        let passed = function.lines().flat_map(incoming).filter(|pair| suspects.contains(pair));
+        any_may_be_else(function, passed.map(|(_, label)| label).collect())
+    })
+}
+
+/// An `else` comes after the other target of its branch. So a block that leads to that target is none, which
+/// clears the block before most loops.
+fn any_may_be_else(function: &str, labels: HashSet<&str>) -> bool {
+    const ENTRY: &str = "";
+    let mut branches = DiGraphMap::<&str, ()>::new();
+    branches.add_node(ENTRY);
+    for (index, block) in function.split("\n\n").enumerate() {
+        let own = block.lines().find_map(label_of).filter(|_| index > 0).unwrap_or(ENTRY);
+        let targets = block
+            .lines()
+            .filter(|line| line.starts_with("  br "))
+            .flat_map(|line| line.split("label %").skip(1));
+        branches.extend(targets.filter_map(|target| Some((own, target.split(',').next()?))));
+    }
+    let finished: HashMap<_, _> = DfsPostOrder::new(&branches, ENTRY).iter(&branches).zip(0..).collect();
+    let forward = branches.all_edges().filter(|(from, to, ())| finished.get(to) < finished.get(from));
+    let forward = DiGraphMap::<&str, ()>::from_edges(forward);
+    labels.into_iter().any(|label| {
+        let mut others =
+            branches.neighbors_directed(label, Incoming).flat_map(|branch| branches.neighbors(branch));
+        others.any(|other| !has_path_connecting(&forward, label, other, None))
     })
 }
 

@@ -80,6 +80,16 @@ fn a_result_is_reused_until_source_options_or_tools_change() {
 }
 
 #[test]
+fn a_plain_loop_takes_one_run_of_clang() {
+    let watched = Watched::new();
+    let source = "kernel void k(global int *p, uint n) { for (uint i = 0; i < n; i++) ((global volatile int *)p)[i] = i; }";
+    // The first build makes the device library.
+    watched.build(source, "");
+    watched.build(source, "-DAGAIN");
+    assert_eq!(fs::read_to_string(watched.path("clang.runs")).unwrap(), "\n");
+}
+
+#[test]
 fn a_changed_header_or_one_that_now_hides_it_is_noticed() {
     let watched = Watched::new();
     let source = format!("#include \"outer.h\"\n{}", storing("V"));

@@ -48,6 +48,7 @@ const PRELUDE: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
     #define LOW(mask) ({ uint4 m = mask; m.z | m.w ? 0xbad : as_ulong(m.xy); })\n";
 
 pub struct Suite {
+    pub binary: Vec<u8>,
     program: Program,
     pub wave_size: usize,
 }
@@ -60,8 +61,9 @@ impl Suite {
                 source += &kernel(index, case);
             }
         }
-        let program = GPU.1.load(&builder.build(&source, options)).unwrap();
-        Self { wave_size: program.kernels()[0].wave_size as usize, program }
+        let binary = builder.build(&source, options);
+        let program = GPU.1.load(&binary).unwrap();
+        Self { wave_size: program.kernels()[0].wave_size as usize, binary, program }
     }
 
     /// There is none for a function that the library lacks.
