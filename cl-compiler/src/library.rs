@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::fs;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::{fs, panic, thread};
 
 use cl_core::BuildError;
 use ockl::{Part, Role};
@@ -49,8 +49,11 @@ impl Library {
     ) -> Result<Vec<OsString>, BuildError> {
         let is_needed = |part: &&Part| part.role == Role::Base || mentions.any(|name| part.defines(name));
         let parts: Vec<_> = ockl::PARTS.iter().filter(is_needed).collect();
-        let mut arguments = self.linking(job, cache, options, parts.iter().copied())?;
-        let names = self.libclc_names(job, cache)?;
+        let (arguments, names) = thread::scope(|scope| {
+            let names = begin(scope, || self.libclc_names(job, cache));
+            (self.linking(job, cache, options, parts.iter().copied()), names())
+        });
+        let (mut arguments, names) = (arguments?, names?);
         let names: BTreeSet<_> = str::from_utf8(&names).unwrap_or_default().lines().collect();
         if parts.iter().any(|part| part.role == Role::OverLibclc)
             || mentions.any(|name| names.contains(name) && !parts.iter().any(|part| part.defines(name)))
@@ -68,11 +71,16 @@ impl Library {
         options: &CompileOptions,
         parts: impl IntoIterator<Item = &'a Part>,
     ) -> Result<Vec<OsString>, BuildError> {
+        let made: Vec<_> = thread::scope(|scope| {
+            let make = |part| begin(scope, move || (part, self.part(job, cache, options, part)));
+            let begun: Vec<_> = parts.into_iter().map(make).collect();
+            begun.into_iter().map(|finish| finish()).collect()
+        });
         let mut arguments = Vec::new();
-        for part in parts {
+        for (part, bitcode) in made {
             let option =
                 if part.role == Role::Late { "-mlink-bitcode-file" } else { "-mlink-builtin-bitcode" };
-            arguments.extend(front_end(option, job.write(&self.part(job, cache, options, part)?)?));
+            arguments.extend(front_end(option, job.write(&bitcode?)?));
         }
         Ok(arguments)
     }
@@ -121,5 +129,17 @@ impl Library {
             None => make().inspect(|bytes| cache.iter().for_each(|cache| cache.put(&key, bytes)))?,
         };
         Ok(made().entry(key).or_insert(Arc::new(bytes)).clone())
+    }
+}
+
+/// Starts `work` on a thread, and returns what waits for it. If there is no thread to be had, that does the work.
+fn begin<'scope, T: Send + 'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Copy + Send + 'scope,
+) -> impl FnOnce() -> T {
+    let thread = thread::Builder::new().spawn_scoped(scope, work);
+    move || match thread {
+        Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
+        Err(_) => work(),
     }
 }

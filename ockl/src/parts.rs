@@ -76,7 +76,7 @@ const fn maths(language: &'static [&'static str]) -> Part {
         Whole,
         "exp exp2 exp10 expm1 sinh cosh tanh log log2 log10 log1p pow powr pown rootn cbrt hypot sin cos tan
          sincos sinpi cospi tanpi asin acos atan atan2 asinpi atanpi
-         erf erfc tgamma fmod remainder remquo fma"
+         erf erfc tgamma fmod remainder remquo"
     );
     Part { language, ..part }
 }
@@ -155,12 +155,10 @@ pub const PARTS: &[Part] = &[
         role: Role::Whole,
     },
     part!("controls.cl", Controls, "__oclc_* enqueue_kernel enqueue_marker"),
-    Part {
-        text: BASE,
-        language: OPENCL_C,
-        names: "__ockl_get_* get_work_dim get_global_* get_local_* get_group_id get_num_groups
-                get_enqueued_local_size barrier work_group_barrier mem_fence read_mem_fence write_mem_fence
-                atomic_work_item_fence",
-        role: Role::Base,
-    },
+    part!(
+        "work_item.cl" "barrier.cl" "fused.cl",
+        Base,
+        "__ockl_get_* get_work_dim get_global_* get_local_* get_group_id get_num_groups get_enqueued_local_size
+         barrier work_group_barrier mem_fence read_mem_fence write_mem_fence atomic_work_item_fence fma"
+    ),
 ];

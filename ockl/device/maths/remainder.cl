@@ -1,4 +1,4 @@
-// The functions whose results are exact before one rounding: remainders, and fma.
+// Remainders, which are exact.
 
 // The bits of the quotient that each step finds. `near_reciprocal` has more, and so has an int.
 #define STEP WIDE(20, 29)
@@ -51,7 +51,3 @@ BINARY(remainder, T) {
     }
 
 SPACES(REMQUO, T)
-
-#define FUSED(N, T) OVERLOAD T##N fma(T##N a, T##N b, T##N c) { return __builtin_elementwise_fma(a, b, c); }
-
-WIDTHS(FUSED, T)
