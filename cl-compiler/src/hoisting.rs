@@ -13,8 +13,25 @@ use petgraph::visit::Walker;
 
 /// Instructions that LLVM never takes to be free, when a phi uses them.
 const COSTLY: &[&str] = &[
-    "add", "and", "ashr", "fadd", "fcmp", "fdiv", "fmul", "fsub", "icmp", "load", "lshr", "mul", "or", "phi",
-    "select", "shl", "sub", "xor",
+    "add",
+    "and",
+    "ashr",
+    "atomicrmw",
+    "fadd",
+    "fcmp",
+    "fdiv",
+    "fmul",
+    "fsub",
+    "icmp",
+    "load",
+    "lshr",
+    "mul",
+    "or",
+    "phi",
+    "select",
+    "shl",
+    "sub",
+    "xor",
 ];
 
 const JUMP: &str = "  br label ";
@@ -94,7 +111,10 @@ fn free_values<'a>((label, block): (&'a str, &'a str)) -> Vec<(&'a str, &'a str)
     let own: HashSet<_> = definitions().map(|(name, _)| name).collect();
     let may_move = |instruction: &str| {
         let mut words = instruction.split([' ', ',', '(', ')']);
-        !COSTLY.contains(&words.next().unwrap_or_default()) && !words.any(|word| own.contains(word))
+        // LLVM adds a ballot to each atomic on a uniform address.
+        let is_costly = COSTLY.contains(&words.next().unwrap_or_default())
+            || instruction.contains("@llvm.amdgcn.ballot.");
+        !is_costly && !words.any(|word| own.contains(word))
     };
     definitions().filter(|(_, instruction)| may_move(instruction)).map(|(name, _)| (name, label)).collect()
 }
