@@ -70,10 +70,10 @@ cases! {
     images:
         sizes_and_formats_past_the_limits_get_their_codes on [GPU],
         maps_show_the_programs_memory_with_its_pitch on PROFILES,
-        an_image_over_a_buffer_shares_its_bytes on [GPU],
+        an_image_over_a_buffer_shares_its_bytes on [GPU, "gfx1010"],
         images_move_between_gpus on ["gfx1100,gfx1103+apu", "gfx906,gfx1201"],
         a_chip_without_images_offers_none on ["gfx942"],
-        a_sampler_blends_mip_levels_that_the_host_and_a_kernel_wrote on PROFILES;
+        a_sampler_blends_mip_levels_that_the_host_and_a_kernel_wrote on PROFILES.iter().chain(&["gfx90a"]);
     programs:
         source_as_people_save_it_builds on [GPU],
         an_error_has_the_users_line_number on [GPU],

@@ -21,6 +21,12 @@ static size_t limit(cl_device_info name) {
     return value;
 }
 
+static int offers(const char *extension) {
+    char names[4096];
+    OK(clGetDeviceInfo(devices[0], CL_DEVICE_EXTENSIONS, sizeof names, names, NULL));
+    return strstr(names, extension) != NULL;
+}
+
 static void launch(cl_command_queue on, cl_kernel kernel, size_t width, size_t height) {
     OK(clEnqueueNDRangeKernel(on, kernel, 2, NULL, (size_t[]){width, height}, NULL, NO_EVENTS));
 }
@@ -94,6 +100,10 @@ CASE(maps_show_the_programs_memory_with_its_pitch) {
 }
 
 CASE(an_image_over_a_buffer_shares_its_bytes) {
+    if (!offers("cl_khr_image2d_from_buffer")) {
+        GIVES(CL_INVALID_OPERATION, refusal(0, WORDS, (cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 1, 1, .buffer = new_number(0)}, NULL));
+        return;
+    }
     size_t row = limit(CL_DEVICE_IMAGE_PITCH_ALIGNMENT), size = 3 * row * 4;
     cl_uint *words = malloc(size);
     for (size_t i = 0; i < 3 * row; i++) words[i] = i;
@@ -134,6 +144,10 @@ CASE(images_move_between_gpus) {
 CASE(a_sampler_blends_mip_levels_that_the_host_and_a_kernel_wrote) {
     cl_image_desc description = flat(9, 5);
     description.num_mip_levels = 3;
+    if (!offers("cl_khr_mipmap_image")) {
+        GIVES(CL_INVALID_IMAGE_DESCRIPTOR, refusal(0, WORDS, description, NULL));
+        return;
+    }
     cl_mem image = NEW(clCreateImage, context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &description, NULL);
     OK(clEnqueueFillImage(queue, image, (float[4]){100}, (size_t[]){0, 0, 1}, (size_t[]){4, 2, 1}, NO_EVENTS));
     GIVES(CL_INVALID_MIP_LEVEL, clEnqueueFillImage(queue, image, (float[4]){0}, (size_t[]){0, 0, 3}, (size_t[]){1, 1, 1}, NO_EVENTS));

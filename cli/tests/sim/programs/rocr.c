@@ -140,9 +140,11 @@ static void print_words(uint64_t handle, int count) {
 // An image of some geometry and format, with as much of `size` as that has. The rest of `size` becomes 1.
 static hsa_ext_image_descriptor_t describe(int geometry, int order, int type, size_t size[3]) {
     hsa_ext_image_descriptor_t image = {geometry, size[0], .format = {type, order}};
-    if (0xd6 >> geometry & 1) image.height = size[1]; else size[1] = 1;
-    if (0x98 >> geometry & 1) image.array_size = size[2];
-    else if (geometry == HSA_EXT_IMAGE_GEOMETRY_3D) image.depth = size[2];
+#define IS(name) (geometry == HSA_EXT_IMAGE_GEOMETRY_##name)
+    if (IS(1D) || IS(1DA) || IS(1DB)) size[1] = 1;
+    else image.height = size[1];
+    if (IS(1DA) || IS(2DA) || IS(2DADEPTH)) image.array_size = size[2];
+    else if (IS(3D)) image.depth = size[2];
     else size[2] = 1;
     return image;
 }
