@@ -57,7 +57,8 @@ fn steady_work_holds_no_more_and_more_memory() {
 
 #[test]
 fn a_shortage_frees_spare_blocks_and_waits_for_dropped_buffers_before_it_is_an_error() {
-    let rig = Rig::with("+vram=256");
+    // An APU would go on in host memory.
+    let rig = Rig::new("gfx1100+vram=256");
     let available = rig.device.available_memory().unwrap() as usize;
     drop(rig.queue.allocate::<u8>(60 << 20).unwrap());
     let mut most = rig.queue.allocate::<u8>(available - (20 << 20)).unwrap();
@@ -95,7 +96,7 @@ fn an_apu_goes_beyond_its_carve_out() {
 
 #[test]
 fn scratch_that_does_not_fit_runs_fewer_waves_at_once() {
-    let rig = Rig::with("+vram=128");
+    let rig = Rig::with("+vram=128+xccs=1");
     let (spill, mut sums) = (rig.kernel(&scratch_user(1000)), rig.queue.zeroed::<u64>(300).unwrap());
     // SAFETY: each work-item writes its own element.
     unsafe { rig.queue.launch(&spill, 300, (&mut sums,)) }.unwrap();

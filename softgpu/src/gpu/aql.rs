@@ -310,7 +310,8 @@ impl Firmware<'_> {
     /// `hsa_amd_barrier_value_packet_t`, which waits for any value of one signal.
     fn barrier_value(&mut self, packet: &Packet) -> Result<(), Halt> {
         let [_, handle, value, mask, condition, ..]: [i64; 8] = transmute!(packet.bytes);
-        let holds = match condition {
+        // HIP never initialises the reserved word above the condition.
+        let holds = match condition as u32 {
             0 => i64::eq,
             1 => i64::ne,
             2 => i64::lt,

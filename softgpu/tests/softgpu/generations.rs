@@ -92,10 +92,11 @@ fn xnack_is_what_all_the_gpus_allow() {
 #[test]
 fn only_cdna_2_and_later_wait_for_a_value() {
     const AT_LEAST: u64 = 3;
+    const JUNK: u64 = 0x7f00 << 32;
     for (chip, expected) in [("gfx90a", Ok(())), ("gfx908", Err(Error::Queue(QueueError::Packet)))] {
         let rig = Rig::new(chip);
         let (mut queue, mut gate) = (rig.queue(), rig.host(&[SIGNAL_KIND_USER, 0x13]));
-        let dep_signal = [gate.address(), 4, 0xf, AT_LEAST, 0];
+        let dep_signal = [gate.address(), 4, 0xf, AT_LEAST | JUNK, 0];
         let packet = BarrierPacket { header: header(0), reserved0: 2, dep_signal, ..Default::default() };
         let packet: Pm4Packet = zerocopy::transmute!(packet);
         let done = rig.push(&mut queue, packet);
