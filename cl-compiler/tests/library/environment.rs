@@ -163,6 +163,19 @@ fn the_library_is_inlined_where_subnormals_are_flushed() {
 }
 
 #[test]
+fn flushing_touches_only_subnormal_operands_and_results() {
+    let source = "kernel void k(global float *p) {
+        int quotient;
+        p[2] = cbrt(p[2]);
+        remquo(p[0], p[1], &quotient);
+        p[0] = quotient;
+    }";
+    let least = f32::MIN_POSITIVE;
+    let results = run(&build(source, "-cl-denorms-are-zero"), 1, &[2.75 * least, least, least / 2.0]);
+    assert_eq!(results, [3.0, least, 0.0]);
+}
+
+#[test]
 fn hip_and_c_use_the_header_and_the_bitcode() {
     let body =
         "void k(int *p) { p += __ockl_get_local_id(0); *p = __ockl_wfscan_add_i32(*p, 1) + __ockl_clz_u8(*p)

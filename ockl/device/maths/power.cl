@@ -89,7 +89,8 @@ UNARY(cbrt) {
     if (BITS == 16) return WITH_SIGN((T)estimate, x);
     Real root = estimate, slope = ROUGH_RECIPROCAL(estimate * estimate) * third;
     for (int step = 0; step < BITS / 32; step++) root = FMA(FMA(-root * root, root, size), slope, root);
-    return x == 0 || IS_INFINITE(x) ? x : WITH_SIGN(SCALE(root, twos), x);
+    // Where subnormals count as zero, the sum flushes them.
+    return x == 0 || IS_INFINITE(x) ? x + x : WITH_SIGN(SCALE(root, twos), x);
 }
 
 BINARY(hypot, T) {
