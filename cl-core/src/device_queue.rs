@@ -113,7 +113,6 @@ pub(crate) unsafe fn around(
         log,
         services,
         events: Vec::new(),
-        nanoseconds: BTreeMap::new(),
         tasks: BTreeMap::from([(0, Task::new(0, None))]),
         last_task: 0,
         waiting: Vec::new(),
@@ -132,8 +131,6 @@ struct Scheduler {
     services: Services,
     /// The log's events, as of this round.
     events: Vec<enqueue::Event>,
-    /// For each command's event that is over, the time from its start to its end and to its completion.
-    nanoseconds: BTreeMap<usize, [u64; 2]>,
     /// The commands that are not complete, by their completion actions. The host's launch has zero.
     tasks: BTreeMap<usize, Task>,
     last_task: usize,
@@ -266,7 +263,7 @@ impl Scheduler {
                 let device = self.queue.device();
                 let since_start =
                     |ticks: u64| device.duration_of(ticks.saturating_sub(start)).as_nanos() as u64;
-                self.nanoseconds.insert(event, [since_start(end), since_start(now.max(end))]);
+                self.events[event].nanoseconds = [since_start(end), since_start(now.max(end))];
                 self.events[event].status = if has_failed { FAILED } else { 0 };
                 self.release(event);
             }
@@ -281,9 +278,8 @@ impl Scheduler {
     /// Serves `capture_event_profiling_info`.
     fn write_times(&mut self) -> Result<()> {
         for event in 0..self.events.len() {
-            let enqueue::Event { status, times, .. } = self.events[event];
+            let enqueue::Event { status, times, nanoseconds, .. } = self.events[event];
             if times != 0 && status <= 0 {
-                let nanoseconds = self.nanoseconds.get(&event).copied().unwrap_or_default();
                 let to = View::from(&self.log).elsewhere(times, size_of_val(&nanoseconds));
                 self.queue.write(ViewMut(to), nanoseconds.as_bytes())?;
                 self.events[event].times = 0;

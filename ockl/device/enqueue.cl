@@ -11,6 +11,7 @@ typedef struct {
     atomic_uint references;
     int status;
     atomic_ulong times;
+    ulong nanoseconds[2];
 } Event;
 
 typedef struct {
@@ -89,10 +90,12 @@ OVERLOAD void set_user_event_status(clk_event_t event, int status) {
     if (is_valid_event(event)) state_of(event)->status = status;
 }
 
-// The host releases the event once it has written the times.
+// If the event is not over yet, the host writes the times when it is, and then releases it.
 OVERLOAD void capture_event_profiling_info(clk_event_t event, clk_profiling_info name, global void *times) {
-    if (is_valid_event(event) && times && !__opencl_atomic_exchange(&state_of(event)->times, (ulong)times, RELAXED))
-        retain_event(event);
+    if (!is_valid_event(event) || !times) return;
+    global Event *state = state_of(event);
+    if (state->status <= CL_COMPLETE) __builtin_memcpy(times, state->nanoseconds, sizeof state->nanoseconds);
+    else if (!__opencl_atomic_exchange(&state->times, (ulong)times, RELAXED)) retain_event(event);
 }
 
 OVERLOAD queue_t get_default_queue(void) { return __builtin_astype(the_log() ? the_log()->default_queue : 0, queue_t); }

@@ -39,6 +39,8 @@ pub struct Event {
     pub status: i32,
     /// Where its two times go once it is over, or zero. This holds a reference.
     pub times: u64,
+    /// Once its command is over, the time from that one's start to its end and to its completion.
+    pub nanoseconds: [u64; 2],
 }
 
 /// A block's runtime handle, which the loader fills in.

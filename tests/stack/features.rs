@@ -124,10 +124,13 @@ const ENQUEUE: &str = "
         // The first one's own child comes before all that waits for it.
         enqueue_kernel(Q, 0, ONE, 1, &user, &first, ^{ *p = *p * 10 + 2; enqueue_kernel(Q, 0, ONE, APPEND(3)); });
         enqueue_marker(Q, 1, &first, &marker);
-        enqueue_kernel(Q, 0, ONE, 1, &marker, NULL, APPEND(4));
+        enqueue_kernel(Q, 0, ONE, 1, &marker, NULL, ^{
+            capture_event_profiling_info(first, CLK_PROFILING_COMMAND_EXEC_TIME, p + 3);
+            *p = *p * 10 + (p[3] == p[1] && p[4] == p[2] ? 4 : 0);
+            release_event(first);
+        });
         enqueue_kernel(Q, 0, ONE, ^{ *p = 1; set_user_event_status(user, CL_COMPLETE); release_event(user); });
         capture_event_profiling_info(first, CLK_PROFILING_COMMAND_EXEC_TIME, p + 1);
-        release_event(first);
         release_event(marker);
     }
 
@@ -151,7 +154,7 @@ fn descendants_run_in_order_before_their_ancestor_is_complete() {
         let program = rig.build(ENQUEUE, "");
         let kernel = |name| program.kernel(name).unwrap();
         assert_eq!(results(rig, &kernel("nested"), 1, 1001).unwrap(), Vec::from_iter(0..1001));
-        let [digits, to_end, to_completion] = results(rig, &kernel("ordered"), 1, 3).unwrap()[..] else {
+        let [digits, to_end, to_completion, ..] = results(rig, &kernel("ordered"), 1, 5).unwrap()[..] else {
             panic!()
         };
         assert!(digits == 1234 && 0 < to_end && to_end < to_completion, "{digits} {to_end} {to_completion}");

@@ -89,9 +89,11 @@ cases! {
 
 #[test]
 fn all_17_features_run_and_their_macros_and_queries_agree() {
-    let mut command = with_icd(GPU, c_program(features::SOURCE));
-    let (absent, _) = succeed(command.arg("each_feature_runs_if_its_macro_and_its_queries_say_so"));
-    assert_eq!(absent, "");
+    for (gpu, expected) in [("gfx1100", ""), ("gfx942", "3d_image_writes\nimages\nread_write_images\n")] {
+        let mut command = with_icd(gpu, c_program(features::SOURCE));
+        let (absent, _) = succeed(command.arg("each_feature_runs_if_its_macro_and_its_queries_say_so"));
+        assert_eq!(absent, expected);
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ static const struct {
      "queue_t q = get_default_queue();"
      "if (q != CLK_NULL_QUEUE) enqueue_kernel(q, 0, ndrange_1D(7), ^{ atom_inc(p); });", ""},
     {"generic_address_space", CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, -1, "",
-     "ulong own, *any = get_global_id(0) ? &own : p; if (to_global(any)) *any = 14;", ""},
+     "ulong own, *any = get_global_id(0) ? (ulong *)&own : p; if (to_global(any)) *any = 14;", ""},
     {"fp64", CL_DEVICE_DOUBLE_FP_CONFIG, -1, "", "*p = (1e15 + 7 * get_global_size(0)) - 1e15;", ""},
     {"images", CL_DEVICE_IMAGE_SUPPORT, -1, ", read_only image2d_t i", "atom_add(p, read_imageui(i, (int2)0).x);", ""},
     {"int64", CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, -1, "", "*p = (get_global_size(0) * 7ul << 40) >> 40;", ""},

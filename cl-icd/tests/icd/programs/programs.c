@@ -70,7 +70,7 @@ CASE(bad_handles_get_their_codes) {
     GIVES(CL_INVALID_KERNEL, clReleaseKernel((void *)number));
     GIVES(CL_INVALID_EVENT_WAIT_LIST, clEnqueueMarkerWithWaitList(queue, 1, (void *)&number, NULL));
     GIVES(CL_INVALID_VALUE, clEnqueueSVMUnmap(queue, &code, NO_EVENTS));
-    CHECK(!clCreateImage(context, 0, NULL, NULL, NULL, &code) && code == CL_INVALID_OPERATION);
+    CHECK(!clCreateProgramWithIL(context, "", 1, &code) && code == CL_INVALID_OPERATION);
     context = NEW(clCreateContext, NULL, 1, devices, NULL, NULL);
     GIVES(CL_INVALID_CONTEXT, clEnqueueCopyBuffer(queue, number, new_number(0), 0, 0, 8, NO_EVENTS));
 }
