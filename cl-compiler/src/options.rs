@@ -68,6 +68,12 @@ impl CompileOptions {
                 },
             }
         }
+        if !arguments.iter().any(|word| word == "-Werror") {
+            // Programs have long relied on these conversions, of which older compilers only warn.
+            arguments.extend(
+                ["-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion"].map(String::from),
+            );
+        }
         arguments.extend([format!("-cl-std={standard}"), level.into()]);
         arguments.extend(include_directories.iter().map(|directory| format!("-I{directory}")));
         Ok(Self { arguments, include_directories })

@@ -14,6 +14,8 @@ use crate::{device_queue, pipe, svm};
 
 /// The most work-items in a group, for a kernel that asks for them.
 pub const MAX_GROUP: usize = 1024;
+/// The most for any other. Programs launch with what the device states, so it states this, as AMD's does.
+const USUAL_GROUP: usize = 256;
 /// The alignment of buffers and of sub-buffers' origins: that of `long16`.
 pub const BASE_ALIGNMENT: usize = 128;
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
@@ -85,7 +87,7 @@ fn hardware(device: &Object<Device>, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(node.max_clock_mhz),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::of(&[MAX_GROUP; 3]),
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(MAX_GROUP),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(USUAL_GROUP),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(chip.default_wave_size as usize),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(MAX_GROUP as u32 / chip.default_wave_size),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT

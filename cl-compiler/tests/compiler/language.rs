@@ -61,6 +61,16 @@ fn errors_have_the_users_line_numbers_and_names() {
 }
 
 #[test]
+fn a_pointer_of_another_type_is_only_a_warning() {
+    let source = b"kernel void k(global int *p) { global int2 *pair = p; *pair = (int2)(1, 2); }";
+    let built = CLANG.build(target(), source, "").unwrap();
+    assert!(
+        built.log.contains("warning: incompatible pointer types") && run(&built.binary, 1, &[0, 0]) == [1, 2]
+    );
+    assert!(failure(CLANG.build(target(), source, "-Werror")).contains("error: incompatible pointer types"));
+}
+
+#[test]
 fn a_built_in_is_ours_however_its_name_is_spelled() {
     // libclc's get_global_id adds the count of groups, and `clz` brings libclc in.
     for (definition, options) in [

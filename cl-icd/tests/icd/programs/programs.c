@@ -60,6 +60,14 @@ CASE(a_kernel_may_ask_for_1024_work_items) {
     OK(clEnqueueNDRangeKernel(queue, large, 2, NULL, (size_t[]){64, 32}, (size_t[]){32, 32}, NO_EVENTS));
     CHECK(number_in(queue, number) == 2048 * 1024);
     GIVES(CL_INVALID_WORK_GROUP_SIZE, clEnqueueNDRangeKernel(queue, large, 2, NULL, (size_t[]){64, 32}, (size_t[]){16, 16}, NO_EVENTS));
+
+    // Any other kernel takes the size that the device states.
+    size_t most;
+    cl_kernel usual = new_kernel("kernel void k(global ulong *p) { *p = get_local_size(0); }");
+    OK(clGetDeviceInfo(devices[0], CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof most, &most, NULL));
+    SET(usual, 0, cl_mem, number);
+    OK(clEnqueueNDRangeKernel(queue, usual, 1, NULL, &most, &most, NO_EVENTS));
+    CHECK(number_in(queue, number) == 256);
 }
 
 CASE(bad_handles_get_their_codes) {
