@@ -30,3 +30,10 @@ pub use clang::compiler;
 pub use device::{Device, DeviceType};
 #[cfg(feature = "pictures")]
 pub use picture::{Picture, PictureError};
+
+/// The manual's examples are compiled as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/profiling.md")]
+#[doc = include_str!("../docs/rust-api.md")]
+struct Manual;

@@ -85,19 +85,19 @@ impl Resource {
         self.memory.as_ref().is_some_and(Extent::is_on_host)
     }
 
-    /// Whether a command on `engine` needs nothing but its place in that ring.
+    /// Whether a command on the engine with this [tag](Engine::tag) needs nothing but its place in that ring.
     #[inline(always)]
-    pub fn is_in_order(&self, engine: &Engine, access: Access) -> bool {
+    pub fn is_in_order(&self, tag: u64, access: Access) -> bool {
         // Pairs with `end_deferral`, so that a command that the backlog has just published comes first.
         let ordered = self.ordered.load(Ordering::Acquire);
-        let ignored = if access == Access::Read { ENGINES & !engine.tag } else { 0 };
-        ordered & !ignored == engine.tag
+        let ignored = if access == Access::Read { ENGINES & !tag } else { 0 };
+        ordered & !ignored == tag
     }
 
     /// Notes a use for which [`is_in_order`](Self::is_in_order) held. The caller holds the engine's lock.
     #[inline(always)]
-    pub fn note_in_order(&self, engine: &Engine, mark: Mark, access: Access) {
-        let number = engine.number % MAX_ENGINES;
+    pub fn note_in_order(&self, engine: usize, mark: Mark, access: Access) {
+        let number = engine % MAX_ENGINES;
         self.uses[number].store(mark, Ordering::Relaxed);
         if access == Access::Write {
             self.write.store(mark * MAX_ENGINES as u64 + number as u64, Ordering::Relaxed);
@@ -106,7 +106,7 @@ impl Resource {
 
     /// Notes a use that follows its [`conflicts`](Self::conflicts). The caller holds the engine's lock.
     pub fn note(&self, engine: &Engine, mark: Mark, access: Access) {
-        self.note_in_order(engine, mark, access);
+        self.note_in_order(engine.number, mark, access);
         let kept = if access == Access::Read { u64::MAX } else { !ENGINES };
         self.ordered.update(Ordering::Release, Ordering::Relaxed, |ordered| ordered & kept | engine.tag);
     }

@@ -92,7 +92,7 @@ impl Queue {
         {
             return Ok(event);
         }
-        let slowly = || {
+        let slowly = move || {
             let values = arguments.values();
             let launch =
                 Launch::new(kernel, &grid, values.as_ref()).map_err(|problem| kernel.refuse(problem))?;
@@ -134,8 +134,9 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     pub unsafe fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
         let (engine, kernel) = (queue.engine, self.kernel);
         let mut is_in_order = kernel.is_plain && !self.shape.is_empty() && engine.context.is_usable();
+        let tag = engine.tag;
         self.for_each_use(queue, Access::Read, |resource, access| {
-            is_in_order = is_in_order && resource.is_in_order(engine, access);
+            is_in_order = is_in_order && resource.is_in_order(tag, access);
         });
         if !is_in_order {
             return None;
@@ -155,8 +156,9 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
             self.write_arguments(arguments, engine, [0; 4]);
             ring.publish(Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)))
         };
+        let number = engine.number;
         self.for_each_use(queue, Access::Read, |resource, access| {
-            resource.note_in_order(engine, mark, access)
+            resource.note_in_order(number, mark, access)
         });
         Some(event)
     }

@@ -179,8 +179,8 @@ impl Part {
     fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
         let engine = queue.engine;
         let is_in_order = engine.context.is_usable()
-            && queue.order.is_in_order(engine, Access::Write)
-            && self.uses.iter().all(|(resource, access)| resource.is_in_order(engine, *access));
+            && queue.order.is_in_order(engine.tag, Access::Write)
+            && self.uses.iter().all(|(resource, access)| resource.is_in_order(engine.tag, *access));
         let mut ring = is_in_order.then(|| engine.ring.lock())?;
         if !ring.is_open_for(self.batch.packets.len(), self.scratch_per_wave) {
             return None;
@@ -188,8 +188,8 @@ impl Part {
         // SAFETY: the ring is open, and all that the commands use is in order there and is kept until the mark.
         // The recorder's caller vouches for the kernels.
         let (mark, event) = unsafe { ring.publish_together(&self.batch.packets) };
-        queue.order.note_in_order(engine, mark, Access::Write);
-        self.uses.iter().for_each(|(resource, access)| resource.note_in_order(engine, mark, *access));
+        queue.order.note_in_order(engine.number, mark, Access::Write);
+        self.uses.iter().for_each(|(resource, access)| resource.note_in_order(engine.number, mark, *access));
         Some(event)
     }
 

@@ -191,7 +191,7 @@ impl Ring {
         let signal = event.begin(mark);
         prepare(&event);
         // SAFETY: the slot keeps the signal until it is complete, and an open ring has the scratch and room.
-        unsafe { self.queue.push_behind(earlier, &last.signalling(signal)).unwrap_unchecked() };
+        unsafe { self.queue.push_behind(earlier, &last.signalling(signal)) };
         (mark, event)
     }
 

@@ -116,20 +116,20 @@ impl<'g> AqlQueue<'g> {
     /// [scratch](Self::set_scratch) for it. This is not a forked child.
     #[inline]
     pub unsafe fn push(&mut self, packet: &Packet) -> Result<u64, RingFull> {
-        // SAFETY: as the caller vouches.
-        unsafe { self.push_behind(&[], packet) }
+        if !self.has_room(1) {
+            return Err(RingFull);
+        }
+        // SAFETY: there is room, and the caller vouches for the rest.
+        Ok(unsafe { self.push_behind(&[], packet) })
     }
 
     /// Publishes `earlier` and then `last` with one ring of the doorbell, and returns the index of `last`.
     ///
     /// # Safety
     ///
-    /// As for [`push`](Self::push).
+    /// As for [`push`](Self::push), and the ring [has room](Self::has_room) for them all.
     #[inline(always)]
-    pub unsafe fn push_behind(&mut self, earlier: &[Packet], last: &Packet) -> Result<u64, RingFull> {
-        if !self.has_room(earlier.len() as u64 + 1) {
-            return Err(RingFull);
-        }
+    pub unsafe fn push_behind(&mut self, earlier: &[Packet], last: &Packet) -> u64 {
         let (slots, mask, mut index) = (self.slots(), self.mask, self.next);
         // SAFETY: the slots lie in the ring and the GPU has left them. The caller vouches for the packets.
         let write = |index: u64, &Packet([header, body @ ..]): &Packet| unsafe {
@@ -148,7 +148,7 @@ impl<'g> AqlQueue<'g> {
         self.word(WRITE_INDEX).store(index + 1, Ordering::Release);
         // SAFETY: every packet up to the index is valid.
         unsafe { self.queue.doorbell().ring(index) };
-        Ok(index)
+        index
     }
 
     /// What was last written to the slot of `index`, without its header, which the GPU overwrites.

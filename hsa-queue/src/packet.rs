@@ -1,6 +1,6 @@
 //! The AQL packets that a queue takes.
 
-use zerocopy::transmute;
+use zerocopy::{FromZeros, transmute};
 
 use crate::Signal;
 use crate::layout::{self, BarrierPacket, DispatchPacket, Header, Pm4Packet};
@@ -62,7 +62,7 @@ impl Packet {
             group_segment_size: dispatch.local_bytes,
             kernel_object: dispatch.descriptor,
             kernarg_address: dispatch.arguments,
-            ..DispatchPacket::default()
+            ..FromZeros::new_zeroed()
         })
     }
 
@@ -71,7 +71,7 @@ impl Packet {
         Self::from(BarrierPacket {
             header: const { ordered(layout::PACKET_TYPE_BARRIER_AND) },
             dep_signal: dependencies.map(|signal| signal.map_or(0, Signal::handle)),
-            ..BarrierPacket::default()
+            ..FromZeros::new_zeroed()
         })
     }
 
