@@ -52,7 +52,7 @@ impl Command {
 
     /// The same command, of which a tracer is told this and the time now.
     pub fn traced(self, record: Record) -> Self {
-        let tracer = self.engine.context.device.0.tracer.get();
+        let tracer = self.engine.context.device.tracer();
         Self { record: tracer.map(|_| Box::new(Record { enqueued: trace::now(), ..record })), ..self }
     }
 
@@ -141,32 +141,36 @@ impl Command {
     ///
     /// The ring is open for the work, and all that the work must follow comes before it.
     unsafe fn publish(&self, ring: &mut Ring, barrier: Packet) -> Result<(Mark, Event)> {
-        let (packet, record) = match (&self.work, self.record.as_deref().copied()) {
-            (Work::Marker, record) => (barrier, record),
-            (Work::Packet(packet), record) => (*packet, record),
-            (Work::Kernel(dispatch, arguments), record) => {
-                let slot = ring.next_arguments();
-                // SAFETY: the arguments fit, and the slot's last packet is complete.
-                unsafe {
-                    slot.copy_from_nonoverlapping(NonNull::from(&arguments[..]).cast(), arguments.len())
-                };
-                (Packet::dispatch(&Dispatch { arguments: slot.addr().get() as u64, ..*dispatch }), record)
-            }
-            // SAFETY: as the caller and `new`'s caller vouch.
-            (Work::Batch(batch), None) => return Ok(unsafe { ring.publish_together(&batch.packets) }),
-            // Only a packet with a signal of its own has times.
-            (Work::Batch(batch), Some(Record { queue, enqueued, .. })) => {
-                let (last, record) =
-                    (batch.packets.len() - 1, |at: usize| Record { queue, enqueued, ..batch.records[at] });
-                ring.unshare(last)?;
-                for at in 0..last {
-                    ring.trace(&record(at));
-                    // SAFETY: as above.
-                    unsafe { ring.publish(batch.packets[at]) };
+        let (packet, record) =
+            match (&self.work, self.record.as_deref().copied().filter(|_| ring.is_traced())) {
+                (Work::Marker, record) => (barrier, record),
+                (Work::Packet(packet), record) => (*packet, record),
+                (Work::Kernel(dispatch, arguments), record) => {
+                    let slot = ring.next_arguments();
+                    // SAFETY: the arguments fit, and the slot's last packet is complete.
+                    unsafe {
+                        slot.copy_from_nonoverlapping(NonNull::from(&arguments[..]).cast(), arguments.len())
+                    };
+                    (Packet::dispatch(&Dispatch { arguments: slot.addr().get() as u64, ..*dispatch }), record)
                 }
-                (batch.packets[last], Some(record(last)))
-            }
-        };
+                // SAFETY: as the caller and `new`'s caller vouch.
+                (Work::Batch(batch), None) => return Ok(unsafe { ring.publish_together(&batch.packets) }),
+                // Only a packet with a signal of its own has times.
+                (Work::Batch(batch), Some(Record { queue, enqueued, .. })) => {
+                    let (last, record) = (batch.packets.len() - 1, |at: usize| Record {
+                        queue,
+                        enqueued,
+                        ..batch.records[at]
+                    });
+                    ring.unshare(last)?;
+                    for at in 0..last {
+                        ring.trace(&record(at));
+                        // SAFETY: as above.
+                        unsafe { ring.publish(batch.packets[at]) };
+                    }
+                    (batch.packets[last], Some(record(last)))
+                }
+            };
         record.iter().for_each(|record| ring.trace(record));
         // SAFETY: as the caller and `new`'s caller vouch.
         Ok(unsafe { ring.publish(packet) })

@@ -113,7 +113,7 @@ impl Context {
 
     /// Tells the tracer, if there is one, of the commands that are complete.
     pub fn flush_trace(&self) {
-        if self.device.0.tracer.is_completed() && !self.driver.is_forked() {
+        if self.device.tracer().is_some() && !self.driver.is_forked() {
             self.engines().for_each(|engine| engine.ring.lock().flush_trace());
         }
     }

@@ -130,6 +130,10 @@ impl Device {
         UserEvent::new(self.0.backlog)
     }
 
+    pub(crate) fn tracer(self) -> Option<&'static dyn Tracer> {
+        self.0.tracer.get().copied().filter(|_| cfg!(feature = "profile"))
+    }
+
     /// An event that is complete, and stands for no packet.
     pub(crate) fn done(self) -> Event {
         let user = self.user_event();

@@ -32,7 +32,7 @@ pub struct Kernel {
     /// Whether the arguments can go in a slot of a ring.
     pub(crate) fits_slot: bool,
     pub(crate) prints: bool,
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     pub(crate) has_regions: bool,
     /// What a tracer knows it by.
     pub(crate) subject: u32,
@@ -67,7 +67,7 @@ impl Kernel {
             && lists(HiddenKind::DefaultQueue)
             && program.has_symbol(ockl::enqueue::MARKER);
         let has_regions =
-            cfg!(feature = "regions") && lists(HiddenKind::Heap) && program.has_symbol(ockl::regions::MARKER);
+            cfg!(feature = "profile") && lists(HiddenKind::Heap) && program.has_symbol(ockl::regions::MARKER);
         let hidden = Hidden::of(facts, program.version(), enqueues, has_regions)
             .map_err(|problem| Error::Launch { kernel: facts.name.clone(), problem })?;
         let argument_bytes = hidden.end().max(facts.kernarg_size as usize).next_multiple_of(ARGUMENT_PADDING);
@@ -91,7 +91,7 @@ impl Kernel {
             argument_bytes,
             fits_slot,
             prints,
-            #[cfg(feature = "regions")]
+            #[cfg(feature = "profile")]
             has_regions,
             subject: 0,
             #[cfg(feature = "device-enqueue")]
@@ -112,7 +112,7 @@ impl Kernel {
             code,
         };
         let kernel = kernel.with_stack(DEFAULT_STACK_BYTES);
-        let tracer = program.device().0.tracer.get();
+        let tracer = program.device().tracer();
         Ok(Self { subject: tracer.map_or(0, |tracer| tracer.kernel(&kernel)), ..kernel })
     }
 

@@ -190,7 +190,7 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         };
         let timed = |printf: Option<&Arc<Resource>>| {
             let services = Services { printf: printf.cloned(), ..Services::default() };
-            #[cfg(feature = "regions")]
+            #[cfg(feature = "profile")]
             if kernel.has_regions {
                 return crate::regions::around(queue, kernel, self.shape.items(), services, &with_children);
             }

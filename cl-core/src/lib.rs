@@ -61,7 +61,7 @@ mod platform;
 mod printf;
 mod program;
 mod queue;
-#[cfg(feature = "regions")]
+#[cfg(feature = "profile")]
 pub mod regions;
 mod ring;
 mod signal_pool;

@@ -9,7 +9,6 @@ use kfd::{Driver, Node, System};
 use crate::backlog::Backlog;
 use crate::device::DeviceState;
 use crate::printf::Printer;
-use crate::trace::Tracer;
 use crate::{Device, Error, Result, UserEvent};
 
 /// All the GPUs of a process. It lasts until the process ends, as the kernel's state behind it does.
@@ -88,7 +87,8 @@ impl Platform {
 
     /// Tells `tracer` of every kernel and transfer. Only the first call counts, and it must come before the GPUs
     /// get any work.
-    pub fn trace_to(self, tracer: &'static dyn Tracer) {
+    #[cfg(feature = "profile")]
+    pub fn trace_to(self, tracer: &'static dyn crate::trace::Tracer) {
         for device in self.devices().flatten() {
             device.0.tracer.call_once(|| tracer);
         }

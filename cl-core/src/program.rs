@@ -32,9 +32,9 @@ struct Loaded {
     code: Arc<Resource>,
     contents: Arc<Contents>,
     version: u32,
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     image_bytes: usize,
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     regions: Mutex<crate::regions::Regions>,
     /// How many of the kernels were looked at, and enqueued if they are constructors.
     constructed: Mutex<usize>,
@@ -86,9 +86,9 @@ impl Program {
             code,
             contents,
             version: object.version(),
-            #[cfg(feature = "regions")]
+            #[cfg(feature = "profile")]
             image_bytes: object.image_size(),
-            #[cfg(feature = "regions")]
+            #[cfg(feature = "profile")]
             regions: Mutex::default(),
             constructed: Mutex::new(0),
         })))
@@ -176,12 +176,12 @@ impl Program {
         &self.0.code
     }
 
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     pub(crate) fn image_bytes(&self) -> usize {
         self.0.image_bytes
     }
 
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     pub(crate) fn regions(&self) -> &Mutex<crate::regions::Regions> {
         &self.0.regions
     }

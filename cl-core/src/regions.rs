@@ -156,7 +156,7 @@ fn collect(queue: &Queue, kernel: &Kernel, buffer: &Buffer<u8>, room: u64) -> Re
 
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     passes.iter().for_each(|pass| by_name.entry(pass.name).or_default().push(Sample::of(pass, device)));
-    let (tracer, mut lost) = (device.0.tracer.get(), header.tried.saturating_sub(room));
+    let (tracer, mut lost) = (device.tracer(), header.tried.saturating_sub(room));
     for (address, samples) in by_name {
         let Some(name) = read_name(queue, &kernel.program, address)? else {
             lost += samples.len() as u64;

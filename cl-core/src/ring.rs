@@ -73,12 +73,7 @@ impl Ring {
             larger_scratch: None,
             awaited: VecDeque::new(),
             wake_up: 0,
-            trace: context
-                .device
-                .0
-                .tracer
-                .get()
-                .map(|tracer| InFlight::new(tracer.log(context.device), WINDOW)),
+            trace: context.device.tracer().map(|tracer| InFlight::new(tracer.log(context.device), WINDOW)),
         })
     }
 
@@ -250,20 +245,26 @@ impl Ring {
 
     #[inline(always)]
     pub fn is_traced(&self) -> bool {
-        self.trace.is_some()
+        cfg!(feature = "profile") && self.trace.is_some()
     }
 
     /// Says what the next packet is. The ring is open.
     pub fn trace(&mut self, record: &Record) {
         self.harvest();
-        if let Some(trace) = &mut self.trace {
+        if self.is_traced()
+            && let Some(trace) = &mut self.trace
+        {
             trace.add(self.queue.next_index() + 1, record);
         }
     }
 
     /// Logs a command that had no packet here.
     pub fn log(&mut self, record: &Record) {
-        self.trace.iter_mut().for_each(|trace| trace.log.append(record));
+        if self.is_traced()
+            && let Some(trace) = &mut self.trace
+        {
+            trace.log.append(record);
+        }
     }
 
     pub fn flush_trace(&mut self) {
@@ -274,7 +275,9 @@ impl Ring {
     /// Logs the complete packets. That must come between a slot's completion and its next use.
     #[inline(always)]
     fn harvest(&mut self) {
-        if let Some(trace) = &mut self.trace {
+        if self.is_traced()
+            && let Some(trace) = &mut self.trace
+        {
             trace.harvest(|mark| {
                 let signal = self.events[(mark - 1) as usize % WINDOW].signal();
                 signal.is_complete().then(|| signal.ticks())

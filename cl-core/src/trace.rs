@@ -19,11 +19,11 @@ pub trait Tracer: Sync {
     fn log(&self, device: Device) -> Box<dyn Log>;
 
     /// Takes what a launch has timed of one region.
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     fn region(&self, subject: u32, name: &str, samples: &[crate::regions::Sample]);
 
     /// Takes the number of a launch's samples that found no room.
-    #[cfg(feature = "regions")]
+    #[cfg(feature = "profile")]
     fn lost_samples(&self, subject: u32, count: u64);
 }
 

@@ -16,7 +16,8 @@ use crate::handle::{Handle, Held, Kind, Object};
 use crate::status::{Result, require, status};
 
 pub const VERSION: [u32; 3] = [3, 0, 0];
-pub const VERSION_TEXT: &str = concat!("OpenCL 3.0 BareCL ", env!("CARGO_PKG_VERSION"));
+/// Programs search this for "1.0" and the like, so only `CL_DRIVER_VERSION` has our release.
+pub const VERSION_TEXT: &str = "OpenCL 3.0 BareCL";
 /// Those of every device, besides the compiler's.
 pub const EXTENSIONS: &[Capability] =
     &[Capability { name: "cl_khr_icd", version: [1, 0, 0] }, command_buffer::EXTENSION];

@@ -35,7 +35,7 @@ fn the_examples_kernels_are_current() {
         ("reduce", DeviceCode::opencl(&source("examples/kernels/reduce.cl"))),
         ("squares", DeviceCode::c(&source("examples/kernels/squares.c"))),
     ] {
-        let built = code.build_bundle(&TARGETS);
+        let built = code.flag("-Wl,--strip-all").build_bundle(&TARGETS);
         assert_current(path(&format!("examples/kernels/{name}.hsaco")), &built);
     }
 }

@@ -131,6 +131,7 @@ fn clinfo_is_clean() {
         text.contains("gfx1103 (software)") && !text.contains(": error ") && errors.is_empty(),
         "{text}{errors}"
     );
+    assert_eq!(text.matches("OpenCL 3.0 BareCL\n").count(), 3, "{text}");
 }
 
 #[test]
