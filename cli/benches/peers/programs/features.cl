@@ -1,7 +1,7 @@
 // A kernel for each feature that is timed.
 
 kernel void sleep(ulong ticks) {
-    for (ulong start = __builtin_readsteadycounter(); __builtin_readsteadycounter() - start < ticks;)
+    for (ulong start = __ockl_steadyctr_u64(); __ockl_steadyctr_u64() - start < ticks;)
         __builtin_amdgcn_s_sleep(64);
 }
 

@@ -105,7 +105,7 @@ static void crowds(void) {
         MEASURE(BATCH, for (int i = 0; i < 64; i++) SET(many, i, y); RUN(many, 64), FINISH);
     }
     if (WANTS("launch among 100000 objects") || WANTS("allocate among 100000 objects")) {
-        for (int i = 0; i < 100000; i++) new_buffer(256 + i % 7 * 256), OK(clEnqueueMarker(queue, &(cl_event){0}));
+        for (int i = 0; i < 100000; i++) { new_buffer(256 + i % 7 * 256); OK(clEnqueueMarker(queue, &(cl_event){0})); }
         FINISH;
         // The ring replaces the events that are held.
         for (int i = 0; i < 4 * BATCH; i++) { ADD; }
