@@ -92,6 +92,8 @@ impl Rows {
             "launch",
             Target::AtMost(400.0),
         );
+        let (many, few) = ((Profiled, "a million launches"), Some((Profiled, "launch")));
+        self.add("Launch: a million, profiled", ResidentKib, many, few, Target::None);
         for (name, subject) in [("Rust API", Rust), ("ICD", Icd)] {
             let label = format!("Launch: {name}, replayed in a list of 256");
             self.add(&label, Instructions, (subject, "replay"), None, Target::AtMost(40.0));

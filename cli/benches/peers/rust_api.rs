@@ -146,6 +146,12 @@ fn launches(cases: &Cases, queue: &Queue, file: &[u8]) {
     };
     assert_eq!(cases.measure("launch", BATCH, launch_all, finish), 0);
 
+    let launch_a_million = || {
+        // SAFETY: as above.
+        (0..1_000_000).for_each(|_| drop(unsafe { queue.launch(&add, 1, (&x, &mut y)) }.unwrap()));
+    };
+    cases.measure("a million launches", 1, launch_a_million, finish);
+
     // SAFETY: as above.
     (0..BATCH).for_each(|_| unsafe { recorder.launch(&add, x.len(), (&x, &mut y)) }.unwrap());
     let list = recorder.finish().unwrap();

@@ -232,7 +232,7 @@ impl Bench {
                 let output = self.run(*subject, &launcher, 0, case);
                 output.lines().last().unwrap().split(' ').nth(field).unwrap().parse().unwrap()
             };
-            median((0..STARTS).map(once).collect())
+            median((0..if *subject == Subject::Profiled { 1 } else { STARTS }).map(once).collect())
         };
         match metric {
             Metric::Packets => for_one_repeat(*subject, &["packets", "sdma_copies"]),
@@ -297,10 +297,13 @@ impl Bench {
             }
             Subject::Pocl => words([&"env", &"OCL_ICD_VENDORS=pocl.icd", &"POCL_MAX_PTHREAD_COUNT=1"]),
             Subject::Oclgrind => Vec::new(),
-            Subject::Profiled => [simulator, words([&BARECL, &"profile", &"--"])].concat(),
             _ => simulator,
         };
-        let line = [&around, tool, &program].concat();
+        let profiler =
+            if subject == Subject::Profiled { words([&BARECL, &"profile", &"--"]) } else { Vec::new() };
+        // The launcher's peak then covers the reading of the journals too.
+        let layers = if tool.len() == 1 { [tool, &profiler] } else { [&profiler, tool] };
+        let line = [&around, layers[0], layers[1], &program].concat();
         let mut command = Command::new(&line[0]);
         command.args(&line[1..]).current_dir(&self.folder).env_remove("BARECL_SOFTGPU");
         command
