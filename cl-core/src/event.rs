@@ -153,12 +153,26 @@ impl Event {
     }
 
     /// Makes this the pending event of the packet at `mark`, and returns the signal for that packet.
+    ///
+    /// # Safety
+    ///
+    /// It is no user event.
     #[inline]
-    pub(crate) fn begin(&self, mark: Mark) -> &Signal {
+    pub(crate) unsafe fn begin(&self, mark: Mark) -> &Signal {
         self.0.mark.store(mark, Ordering::Relaxed);
-        let signal = self.signal();
+        // SAFETY: as the caller vouches.
+        let signal = unsafe { self.signal_unchecked() };
         signal.reset();
         signal
+    }
+
+    /// # Safety
+    ///
+    /// It is no user event.
+    #[inline]
+    pub(crate) unsafe fn signal_unchecked(&self) -> &Signal {
+        // SAFETY: every other event has a signal.
+        unsafe { self.0.signal.as_deref().unwrap_unchecked() }
     }
 
     #[inline]

@@ -55,6 +55,32 @@ struct DeferredUses {
     reads: Vec<Event>,
 }
 
+/// Finds out whether a command needs nothing but its place in one engine's ring. It has no branch for each use.
+pub(crate) struct OrderCheck {
+    tag: u64,
+    /// By [`Access`].
+    differences: [u64; 2],
+}
+
+impl OrderCheck {
+    #[inline(always)]
+    pub fn new(engine: &Engine) -> Self {
+        Self { tag: engine.tag, differences: [0; 2] }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, resource: &Resource, access: Access) {
+        self.differences[access as usize] |= resource.difference(self.tag);
+    }
+
+    #[inline(always)]
+    pub fn has_passed(self) -> bool {
+        // A read does not mind other engines' reads.
+        let [read, write] = self.differences;
+        read & (self.tag | !ENGINES) | write == 0
+    }
+}
+
 impl Resource {
     /// A resource that nothing has used, and that `engine` is likely to use first.
     pub fn new(engine: &Engine, memory: Option<Extent>) -> Arc<Self> {
@@ -85,16 +111,14 @@ impl Resource {
         self.memory.as_ref().is_some_and(Extent::is_on_host)
     }
 
-    /// Whether a command on the engine with this [tag](Engine::tag) needs nothing but its place in that ring.
+    /// What keeps a use on the engine with this [tag](Engine::tag) out of order.
     #[inline(always)]
-    pub fn is_in_order(&self, tag: u64, access: Access) -> bool {
+    fn difference(&self, tag: u64) -> u64 {
         // Pairs with `end_deferral`, so that a command that the backlog has just published comes first.
-        let ordered = self.ordered.load(Ordering::Acquire);
-        let ignored = if access == Access::Read { ENGINES & !tag } else { 0 };
-        ordered & !ignored == tag
+        self.ordered.load(Ordering::Acquire) ^ tag
     }
 
-    /// Notes a use for which [`is_in_order`](Self::is_in_order) held. The caller holds the engine's lock.
+    /// Notes a use that was [in order](OrderCheck). The caller holds the engine's lock.
     #[inline(always)]
     pub fn note_in_order(&self, engine: usize, mark: Mark, access: Access) {
         let number = engine % MAX_ENGINES;

@@ -11,7 +11,7 @@ use crate::builtin::Transfer;
 use crate::command::{Command, Uses, Work};
 use crate::engine::Engine;
 use crate::grid::Shape;
-use crate::history::{Access, Resource};
+use crate::history::{Access, OrderCheck, Resource};
 use crate::list::{Step, Tape};
 use crate::trace::{self, Record};
 use crate::{Arguments, Event, Grid, Kernel, LaunchProblem, Queue, Result};
@@ -133,12 +133,9 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
     #[inline(always)]
     pub unsafe fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
         let (engine, kernel) = (queue.engine, self.kernel);
-        let mut is_in_order = kernel.is_plain && !self.shape.is_empty() && engine.context.is_usable();
-        let tag = engine.tag;
-        self.for_each_use(queue, Access::Read, |resource, access| {
-            is_in_order = is_in_order && resource.is_in_order(tag, access);
-        });
-        if !is_in_order {
+        let mut order = OrderCheck::new(engine);
+        self.for_each_use(queue, Access::Read, |resource, access| order.add(resource, access));
+        if !order.has_passed() || !kernel.is_plain || self.shape.is_empty() || !engine.context.is_usable() {
             return None;
         }
         let mut ring = engine.ring.lock();

@@ -10,7 +10,7 @@ use hsa_queue::{Dispatch, Packet};
 use kfd::Mutex;
 
 use crate::command::{Command, Uses, Work};
-use crate::history::{Access, Resource};
+use crate::history::{Access, OrderCheck, Resource};
 use crate::ring::{Batch, MAX_BATCH};
 use crate::trace::Record;
 use crate::{Arguments, Element, Event, Grid, Kernel, Queue, Result, View, ViewMut};
@@ -178,10 +178,10 @@ impl Part {
     /// Publishes the commands if they need nothing but their places in the ring.
     fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
         let engine = queue.engine;
-        let is_in_order = engine.context.is_usable()
-            && queue.order.is_in_order(engine.tag, Access::Write)
-            && self.uses.iter().all(|(resource, access)| resource.is_in_order(engine.tag, *access));
-        let mut ring = is_in_order.then(|| engine.ring.lock())?;
+        let mut order = OrderCheck::new(engine);
+        order.add(&queue.order, Access::Write);
+        self.uses.iter().for_each(|(resource, access)| order.add(resource, *access));
+        let mut ring = (order.has_passed() && engine.context.is_usable()).then(|| engine.ring.lock())?;
         if !ring.is_open_for(self.batch.packets.len(), self.scratch_per_wave) {
             return None;
         }

@@ -83,10 +83,14 @@ impl Ring {
     }
 
     /// Whether a packet that needs `scratch` bytes for a wave can be published as things are.
-    #[inline]
+    #[inline(always)]
     pub fn is_open(&mut self, scratch: u64) -> bool {
         let event = &self.events[self.next_slot()];
-        scratch < self.scratch_bound && event.has_signalled() && event.is_unshared() && self.queue.has_room(1)
+        // SAFETY: a slot's event is a command's.
+        scratch < self.scratch_bound
+            && unsafe { event.signal_unchecked() }.is_complete()
+            && event.is_unshared()
+            && self.queue.has_room(1)
     }
 
     /// The same for `count` packets [together](Self::publish_together), which a traced ring does not take.
@@ -183,7 +187,8 @@ impl Ring {
     ) -> (Mark, Event) {
         let index = self.queue.next_index() + earlier.len() as u64;
         let (event, mark) = (self.events[index as usize % WINDOW].clone(), index + 1);
-        let signal = event.begin(mark);
+        // SAFETY: a slot's event is a command's.
+        let signal = unsafe { event.begin(mark) };
         prepare(&event);
         // SAFETY: the slot keeps the signal until it is complete, and an open ring has the scratch and room.
         unsafe { self.queue.push_behind(earlier, &last.signalling(signal)) };

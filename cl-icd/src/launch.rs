@@ -15,9 +15,23 @@ use crate::image::Image;
 use crate::kernel::Kernel;
 use crate::queue::{Events, Queue};
 use crate::sampler::Sampler;
-use crate::status::{Result, require, status};
+use crate::status::{Result, guard, require, status};
 
 pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
+    // Many programs set every argument before every launch.
+    if size == size_of::<cl_mem>()
+        && let Ok(known) = kernel.get()
+        && let Some(holds) = known.core().buffer_test(index as usize)
+        && let Some(Ok(buffer)) = value.cast::<Handle<Buffer>>().read().map(Handle::get)
+        && holds(&buffer.core)
+    {
+        return CL_SUCCESS;
+    }
+    change_argument(kernel, index, size, value)
+}
+
+#[inline(never)]
+extern "C" fn change_argument(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
     status(|| {
         let (kernel, index) = (kernel.get()?, index as usize);
         // SAFETY: OpenCL forbids other calls on the kernel during this one.
@@ -100,6 +114,52 @@ pub extern "C" fn range(
     list: In<Handle<Event>>,
     out: Out<Handle<Event>>,
 ) -> cl_int {
+    let call = match dimensions {
+        _ if count != 0 || !list.is_null() || !out.is_null() => range_with_events,
+        1 => plain_range::<1>,
+        2 => plain_range::<2>,
+        3 => plain_range::<3>,
+        _ => range_with_events,
+    };
+    call(queue, kernel, dimensions, offset, size, group, count, list, out)
+}
+
+/// A launch that has no events. It has a function to itself, as then its values stay in registers.
+#[inline(never)]
+extern "C" fn plain_range<const N: usize>(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    _: cl_uint,
+    offset: In<usize>,
+    size: In<usize>,
+    group: In<usize>,
+    _: cl_uint,
+    _: In<Handle<Event>>,
+    _: Out<Handle<Event>>,
+) -> cl_int {
+    let launch = || {
+        let ((queue, kernel), grid) = (checked(queue, kernel)?, Sizes { offset, size, group }.grid::<N>());
+        // SAFETY: the program answers for its kernel, and may not release a buffer that a call is using.
+        require(unsafe { queue.core.launch_in_order(kernel.core(), &grid) }.is_some(), CL_INVALID_VALUE)
+    };
+    match guard(launch) {
+        Ok(()) => CL_SUCCESS,
+        Err(_) => range_with_events(queue, kernel, N as u32, offset, size, group, 0, In::NULL, Out::NULL),
+    }
+}
+
+#[inline(never)]
+extern "C" fn range_with_events(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    size: In<usize>,
+    group: In<usize>,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
     status(|| {
         let (queue, kernel) = checked(queue, kernel)?;
         let (sizes, events) = (Sizes { offset, size, group }, Events(count, list, out));
@@ -150,18 +210,11 @@ impl Sizes {
 
 #[inline(always)]
 fn launch<const N: usize>(queue: &Object<Queue>, kernel: &Kernel, sizes: Sizes, events: Events) -> Result {
-    if events.0 == 0 && events.1.is_null() {
-        // SAFETY: the program answers for its kernel, and may not release a buffer that a call is using.
-        let launch = || unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>()) };
-        let queued = (!events.2.is_null()).then(|| queue.core.now());
-        if let Some(event) = launch() {
-            if let Some(queued) = queued {
-                queue.give_out(
-                    CL_COMMAND_NDRANGE_KERNEL,
-                    cl_core::opencl::Event::new(queued, event),
-                    &events.2,
-                );
-            }
+    if events.0 == 0 && events.1.is_null() && !events.2.is_null() {
+        let queued = queue.core.now();
+        // SAFETY: as in `plain_range`.
+        if let Some(event) = unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>()) } {
+            queue.give_out(CL_COMMAND_NDRANGE_KERNEL, cl_core::opencl::Event::new(queued, event), &events.2);
             return Ok(());
         }
     }

@@ -5,6 +5,7 @@ use alloc::boxed::Box;
 use alloc::sync::{Arc, Weak};
 use alloc::vec;
 use alloc::vec::Vec;
+use core::mem::ManuallyDrop;
 use core::ptr::{self, NonNull};
 
 use codeobj::ArgumentKind;
@@ -31,8 +32,8 @@ pub struct Kernel {
     slots: Box<[Slot]>,
     /// The arguments as the kernel reads them. Addresses are right only in a context of one GPU.
     image: Box<[Chunk]>,
-    /// One for each pointer. OpenCL does not let a kernel keep its buffers alive.
-    buffers: Box<[Option<Weak<Memory>>]>,
+    /// One for each pointer.
+    buffers: Box<[Binding]>,
     /// The end of the arguments' local memory.
     local_end: u64,
     /// How many arguments are not set, and one more if there are several devices, or any is [`Opaque`]. At zero
@@ -40,12 +41,27 @@ pub struct Kernel {
     unready: usize,
 }
 
+/// A pointer argument's buffer. OpenCL does not let a kernel keep that alive.
+#[derive(Clone)]
+struct Binding {
+    memory: Option<Weak<Memory>>,
+    /// What a launch uses in a context of one GPU: the buffer's resource while that lives, or else the program's.
+    resource: *const Resource,
+}
+
+// SAFETY: it only reads a `Resource`, which is `Sync`.
+unsafe impl Send for Binding {}
+// SAFETY: as above.
+unsafe impl Sync for Binding {}
+
 #[derive(Clone)]
 struct Slot {
     parameter: Parameter,
     is_set: bool,
     /// The place in `buffers`, or the bytes of local memory.
     detail: usize,
+    /// Where a plain pointer's [`Memory`] is, or zero. Its binding keeps others from taking that place.
+    buffer: usize,
     opaque: Option<Opaque>,
 }
 
@@ -67,7 +83,13 @@ impl Kernel {
         let slot = |&parameter: &Parameter| {
             let is_pointer = is_pointer(parameter.kind);
             pointers += usize::from(is_pointer);
-            Slot { parameter, is_set: false, detail: if is_pointer { pointers - 1 } else { 0 }, opaque: None }
+            Slot {
+                parameter,
+                is_set: false,
+                detail: if is_pointer { pointers - 1 } else { 0 },
+                buffer: 0,
+                opaque: None,
+            }
         };
         let slots: Box<[_]> = first.parameters.iter().map(slot).collect();
         let is_opaque =
@@ -76,7 +98,7 @@ impl Kernel {
             first.parameters.iter().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
         Some(Self {
             image: vec![Chunk::default(); (end as usize).div_ceil(size_of::<Chunk>())].into(),
-            buffers: vec![None; pointers].into(),
+            buffers: vec![Binding { memory: None, resource: Arc::as_ptr(&first.code) }; pointers].into(),
             local_end: first.fixed_local_bytes.into(),
             unready: slots.len() + usize::from(variants.len() > 1 || slots.iter().any(is_opaque)),
             first,
@@ -137,11 +159,24 @@ impl Kernel {
     #[inline(always)]
     fn set_pointer(&mut self, index: usize, address: u64, memory: Option<&Arc<Memory>>) {
         let offset = self.begin_set(index, |parameter| is_pointer(parameter.kind));
+        let copy =
+            memory.and_then(|memory| memory.only_copy.as_ref()).map_or(&self.first.code, |(copy, _)| copy);
+        let binding = Binding { memory: memory.map(Arc::downgrade), resource: Arc::as_ptr(copy) };
+        let slot = &mut self.slots[index];
+        let plain = memory.filter(|_| slot.parameter.kind == ArgumentKind::GlobalBuffer);
+        slot.buffer = plain.map_or(0, |memory| Arc::as_ptr(memory).addr());
         // SAFETY: `new` made room for every parameter, and a place for every pointer.
         unsafe {
             self.image.as_mut_ptr().byte_add(offset).cast::<u64>().write_unaligned(address);
-            *self.buffers.get_unchecked_mut(self.slots[index].detail) = memory.map(Arc::downgrade);
+            *self.buffers.get_unchecked_mut(self.slots[index].detail) = binding;
         }
+    }
+
+    /// If the argument at `index` is set to a buffer, as a plain pointer, this gives a test for that buffer.
+    #[inline(always)]
+    pub fn buffer_test(&self, index: usize) -> Option<impl Fn(&Arc<Memory>) -> bool> {
+        let place = self.slots.get(index).map(|slot| slot.buffer).filter(|&place| place != 0)?;
+        Some(move |memory: &Arc<Memory>| Arc::as_ptr(memory).addr() == place)
     }
 
     /// Sets an image of the kernel's context.
@@ -193,6 +228,7 @@ impl Kernel {
             if is_pointer(slot.parameter.kind) {
                 held.push(
                     self.buffers[slot.detail]
+                        .memory
                         .as_ref()
                         .map(|buffer| buffer.upgrade().ok_or(unset))
                         .transpose()?,
@@ -216,17 +252,23 @@ struct Ready<'a>(&'a Kernel);
 impl Payload for Ready<'_> {
     #[inline(always)]
     fn check(&self, _: &crate::Kernel, _: u64) -> Result<u64, LaunchProblem> {
-        let is_ready =
-            self.0.unready == 0 && self.0.buffers.iter().flatten().all(|buffer| buffer.strong_count() > 0);
+        let is_ready = self.0.unready == 0
+            && self
+                .0
+                .buffers
+                .iter()
+                .flat_map(|binding| &binding.memory)
+                .all(|buffer| buffer.strong_count() > 0);
         // The slow path finds out which argument it is.
         if is_ready { Ok(self.0.local_end) } else { Err(LaunchProblem::ArgumentUnset { index: 0 }) }
     }
 
     #[inline(always)]
     fn for_each_use(&self, mut visit: impl FnMut(&Arc<Resource>, Access)) {
-        for buffer in self.0.buffers.iter().flatten() {
-            // SAFETY: `check` found the buffer alive, and the context has one device, so one copy.
-            visit(unsafe { &(*buffer.as_ptr()).only_copy.as_ref().unwrap_unchecked().0 }, Access::Read);
+        for binding in &self.0.buffers {
+            // SAFETY: it is an `Arc`'s, which the program keeps, or a buffer that `check` found alive. No count is
+            // given up.
+            visit(&ManuallyDrop::new(unsafe { Arc::from_raw(binding.resource) }), Access::Read);
         }
     }
 

@@ -92,6 +92,13 @@ impl Rows {
             "launch",
             Target::AtMost(400.0),
         );
+        self.add(
+            "Launch: ICD, swapping its buffers",
+            Instructions,
+            (Icd, "launch with other buffers"),
+            Some((Icd, "launch")),
+            Target::None,
+        );
         let (many, few) = ((Profiled, "a million launches"), Some((Profiled, "launch")));
         self.add("Launch: a million, profiled", ResidentKib, many, few, Target::None);
         for (name, subject) in [("Rust API", Rust), ("ICD", Icd)] {

@@ -133,6 +133,7 @@ int main(int count, char **arguments) {
     add = NEW(clCreateKernel, program, "add"), x = new_buffer(4 << 20), y = new_buffer(4 << 20);
     ADD;
     if (WANTS("launch")) MEASURE(BATCH, ADD, FINISH);
+    if (WANTS("launch with other buffers")) MEASURE(BATCH, cl_mem z = x; x = y; y = z; ADD, FINISH);
     if (WANTS("launch and wait")) MEASURE(BATCH, ADD; FINISH, );
     if (WANTS("replay")) replay();
     if (WANTS("allocate on the device")) MEASURE(BATCH, OK(clReleaseMemObject(new_buffer(4096))), );
