@@ -80,22 +80,17 @@ pub fn amd_machines(usual: &[&str]) -> Vec<String> {
 }
 
 pub fn rocr_program(rocm: &Path) -> PathBuf {
-    linked_with(rocm, "hsa-runtime64", include_str!("programs/rocr.c"))
+    linked_with(
+        rocm,
+        "hsa-runtime64",
+        concat!(include_str!("programs/rocr.h"), include_str!("programs/rocr.c")),
+    )
 }
 
 pub fn hip_program(rocm: &Path) -> PathBuf {
-    linked_with(rocm, "amdhip64", include_str!("programs/hip.c"))
+    linked_with(rocm, "amdhip64", concat!(include_str!("programs/hip.h"), include_str!("programs/hip.c")))
 }
 
 pub fn linked_with(rocm: &Path, library: &str, source: &str) -> PathBuf {
-    let rocm = rocm.display();
-    c_program(
-        source,
-        &[
-            format!("-I{rocm}/include"),
-            format!("-L{rocm}/lib"),
-            format!("-Wl,-rpath,{rocm}/lib"),
-            format!("-l{library}"),
-        ],
-    )
+    testkit::rocm_program(rocm, library, &format!("{CHECK}#line 1\n{source}"))
 }
