@@ -391,6 +391,10 @@ impl Firmware<'_> {
         self.vm.gpu.admit_dispatch()?;
         self.vm.platform.log.counters.lock().dispatches += 1;
         self.vm.platform.chaos.delay();
+        if packet.header().acquire_scope() == layout::FENCE_SCOPE_AGENT {
+            let address = launch.dispatch.kernarg_address;
+            self.vm.l2.refresh_arguments(address..address + launch.kernarg.len() as u64)?;
+        }
         let start = Instant::now();
         let counts = workers::run(self.queue, launch, &mut self.executor)?;
         launch.check_kernarg_unchanged(self.vm)?;

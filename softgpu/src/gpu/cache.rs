@@ -3,6 +3,7 @@
 //! A missing fence therefore gives stale data every time, where hardware gives it now and then.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -86,6 +87,19 @@ impl L2 {
         entries.values_mut().try_for_each(Entry::refresh)
     }
 
+    /// Drops what is held of a kernel's arguments. HIP writes them to cached memory beside those of a running
+    /// kernel, and fences only at agent scope. A real line is too short to hold both.
+    pub fn refresh_arguments(&self, bytes: Range<u64>) -> Result<(), Halt> {
+        for (&start, entry) in self.0.lock().range_mut(bytes.start.saturating_sub(LINE_BYTES)..bytes.end) {
+            let word = |address: u64| (address.saturating_sub(start).min(entry.line.size()) / 8) as usize;
+            let words = word(bytes.start)..word(bytes.end.next_multiple_of(8));
+            if !words.is_empty() {
+                entry.refresh_words(words)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Forgets a buffer that is being unmapped, with whatever was not written back.
     pub fn evict(&self, buffer: &Buffer) {
         self.0.lock().extract_if(buffer.address..buffer.address + buffer.len, |_, _| true).for_each(drop);
@@ -115,9 +129,13 @@ impl Entry {
     }
 
     fn refresh(&mut self) -> Result<(), Halt> {
-        let mut memory = vec![0_u64; self.clean.len()];
-        self.buffer.read(self.offset(), memory.as_mut_bytes())?;
-        let words = self.line.words.iter().zip(&mut self.clean).zip(memory);
+        self.refresh_words(0..self.clean.len())
+    }
+
+    fn refresh_words(&mut self, words: Range<usize>) -> Result<(), Halt> {
+        let mut memory = vec![0_u64; words.len()];
+        self.buffer.read(self.offset() + 8 * words.start as u64, memory.as_mut_bytes())?;
+        let words = self.line.words[words.clone()].iter().zip(&mut self.clean[words]).zip(memory);
         for ((word, clean), fresh) in words.filter(|((_, clean), fresh)| **clean != *fresh) {
             let dirty = |now: u64| {
                 u64::from_ne_bytes((now ^ *clean).to_ne_bytes().map(|byte| if byte == 0 { 0 } else { 0xff }))

@@ -40,6 +40,20 @@ fn kernels_see_the_cpus_writes_only_after_a_system_acquire() {
 }
 
 #[test]
+fn arguments_beside_an_earlier_kernels_need_only_an_agent_acquire() {
+    let raw = Raw::new("");
+    let (queue, arguments, out) = (raw.aql().create(), raw.memory(PAGE, CACHED), raw.host(&0));
+    for (offset, input) in [(0, 10), (256, 20)] {
+        let pointers = [out.address, raw.host(&input).address];
+        let packet = raw.dispatch(INCREMENT, &pointers);
+        arguments.put(offset, &pointers);
+        let header = packet.header.with_acquire_scope(FENCE_SCOPE_AGENT);
+        queue.run(DispatchPacket { header, kernarg_address: arguments.address + offset, ..packet });
+        assert_eq!(out.get::<u32>(0), input + 1);
+    }
+}
+
+#[test]
 fn a_copy_engines_cache_request_drains_what_kernels_left() {
     let raw = Raw::new("+strict-caches");
     let (vram, host) = (raw.memory(PAGE, VRAM).address, raw.host(&[6, 0, 0, 0]));
