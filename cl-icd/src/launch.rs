@@ -69,6 +69,7 @@ extern "C" fn change_argument(kernel: Handle<Kernel>, index: cl_uint, size: usiz
             }
             (ArgumentKind::Image, _) => set_image(&kernel.context, core, index, object(size, value)?)?,
             (ArgumentKind::Sampler, _) => {
+                require(size != size_of::<cl_sampler>() || !value.is_null(), CL_INVALID_SAMPLER)?;
                 let sampler = object::<Sampler>(size, value)?;
                 require(sampler.context == kernel.context, CL_INVALID_SAMPLER)?;
                 core.set_sampler(index, &sampler.core);

@@ -75,6 +75,7 @@ CASE(bad_handles_get_their_codes) {
     cl_int code;
     GIVES(CL_INVALID_COMMAND_QUEUE, clFinish((void *)context));
     GIVES(CL_INVALID_MEM_OBJECT, clEnqueueFillBuffer(queue, NULL, "", 1, 0, 1, NO_EVENTS));
+    GIVES(CL_INVALID_SAMPLER, clSetKernelArg(new_kernel("kernel void k(sampler_t s) {}"), 0, sizeof(cl_sampler), NULL));
     GIVES(CL_INVALID_KERNEL, clReleaseKernel((void *)number));
     GIVES(CL_INVALID_EVENT_WAIT_LIST, clEnqueueMarkerWithWaitList(queue, 1, (void *)&number, NULL));
     GIVES(CL_INVALID_VALUE, clEnqueueSVMUnmap(queue, &code, NO_EVENTS));
