@@ -53,7 +53,7 @@ impl Command {
     /// The same command, of which a tracer is told this and the time now.
     pub fn traced(self, record: Record) -> Self {
         let tracer = self.engine.context.device.tracer();
-        Self { record: tracer.map(|_| Box::new(Record { enqueued: trace::now(), ..record })), ..self }
+        Self { record: tracer.map(|_| Box::new(Record { enqueued: trace::stamp(), ..record })), ..self }
     }
 
     /// Publishes the command, or defers it if something on the host holds it. Blocks while the ring is full.

@@ -144,7 +144,7 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         }
         if ring.is_traced() {
             core::hint::cold_path();
-            ring.trace(&Record { enqueued: trace::now(), ..self.record(queue) });
+            ring.trace(&Record { enqueued: trace::stamp(), ..self.record(queue) });
         }
         let arguments = ring.next_arguments();
         // SAFETY: the arguments fit in the slot, whose last packet is complete. The ring is open, everything

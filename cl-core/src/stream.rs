@@ -79,7 +79,7 @@ impl Stream {
             let (start, staging) = (memory.host_start(), Resource::new(queue.engine, Some(memory)));
             Ok(Lane { staging, start, signal, kernel: None })
         };
-        let start = trace::now();
+        let start = trace::stamp();
         let record =
             Record { queue: queue.number, amount: len as u64, enqueued: start, start, ..Record::default() };
         Ok(Self { queue: queue.silent(), record, chunk_bytes, lanes: [lane()?, lane()?] })
@@ -123,7 +123,7 @@ impl Stream {
 
     fn log(&self, subject: u32) {
         if self.record.queue != Record::SILENT_QUEUE {
-            self.queue.engine.ring.lock().log(&Record { subject, end: trace::now(), ..self.record });
+            self.queue.engine.ring.lock().log(&Record { subject, end: trace::stamp(), ..self.record });
         }
     }
 }

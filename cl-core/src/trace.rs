@@ -50,7 +50,7 @@ pub struct Record {
     pub group_items: u32,
     /// The local memory of a group.
     pub local_bytes: u32,
-    /// When the host asked for it, in nanoseconds of `CLOCK_MONOTONIC_RAW`.
+    /// The [`stamp`] of when the host asked for it.
     pub enqueued: u64,
     /// The device's counter at its start.
     pub start: u64,
@@ -67,9 +67,9 @@ impl Record {
     pub const COPY: u32 = 3;
     /// A fill.
     pub const FILL: u32 = 4;
-    /// An upload in many pieces. Its start and end are on the host's clock.
+    /// An upload in many pieces. Its start and end are [stamps](stamp).
     pub const STREAMED_UPLOAD: u32 = 5;
-    /// A download in many pieces. Its start and end are on the host's clock.
+    /// A download in many pieces. Its start and end are [stamps](stamp).
     pub const STREAMED_DOWNLOAD: u32 = 6;
     /// The least subject of a kernel.
     pub const FIRST_KERNEL: u32 = 7;
@@ -78,9 +78,11 @@ impl Record {
     pub(crate) const SILENT_QUEUE: u32 = u32::MAX;
 }
 
+/// The CPU's time-stamp counter. Asking the kernel's clock would double what a record costs.
 #[inline]
-pub(crate) fn now() -> u64 {
-    kfd::raw_now().as_nanos() as u64
+pub fn stamp() -> u64 {
+    // SAFETY: every x86-64 CPU has the instruction.
+    unsafe { core::arch::x86_64::_rdtsc() }
 }
 
 /// The records of a ring's packets, until those are complete.

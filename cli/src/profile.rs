@@ -13,6 +13,8 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
+use barecl::trace::stamp;
+
 use crate::output::create;
 use summary::Summary;
 use timeline::Timeline;
@@ -36,6 +38,13 @@ pub struct Arguments {
     program: Vec<OsString>,
 }
 
+/// A stamp and the host's clock at one moment: of a few tries, the one that was interrupted least.
+fn read_clocks() -> (u64, u64) {
+    let read = |_| (stamp(), barecl::now().as_nanos() as u64, stamp());
+    let tries = (0..5).map(read).min_by_key(|(before, _, after)| after.abs_diff(*before));
+    tries.map(|(before, time, after)| (before.midpoint(after), time)).unwrap_or_default()
+}
+
 pub fn run(Arguments { output, json, program }: Arguments) -> Result<ExitCode, Box<dyn Error>> {
     // A path that cannot be written should not cost a whole run.
     let mut timeline = output.as_deref().map(|path| Timeline::new(create(path)?)).transpose()?;
@@ -44,17 +53,20 @@ pub fn run(Arguments { output, json, program }: Arguments) -> Result<ExitCode, B
 
     // Ctrl-C ends the program, and the report still comes.
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default())?;
+    let before = read_clocks();
     let status = Command::new(&program[0])
         .args(&program[1..])
         .env(barecl::profile::VARIABLE, journals.path())
         .status()
         .map_err(|error| format!("cannot run {}: {error}", program[0].display()))?;
 
+    let stamps = [before, read_clocks()].into();
+
     let mut summary = Summary::default();
     if let Some(signal) = status.signal() {
         summary.notes.insert(format!("Signal {signal} ended the program. This is what it had recorded."));
     }
-    reading::read_all(journals.path(), &mut summary, &mut timeline)?;
+    reading::read_all(journals.path(), &stamps, &mut summary, &mut timeline)?;
     timeline.map_or(Ok(()), Timeline::finish)?;
     match json {
         Some(mut file) => file.write_all(format!("{:#}\n", summary.report()).as_bytes())?,

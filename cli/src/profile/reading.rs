@@ -17,10 +17,14 @@ use super::summary::Summary;
 use super::timeline::Timeline;
 use crate::occupancy::Group;
 
+/// Pairs of a counter and nanoseconds of the host's clock.
+type Readings = VecDeque<(u64, u64)>;
+
 /// A kernel or a transfer, with its times on the host's clock.
 pub struct Command<'a> {
     pub subject: Subject<'a>,
     pub record: Record,
+    pub called: u64,
     pub time: Range<u64>,
 }
 
@@ -40,13 +44,15 @@ pub struct Log {
 #[derive(Default)]
 struct Process {
     logs: Vec<Log>,
-    clocks: HashMap<u32, VecDeque<(u64, u64)>>,
+    clocks: HashMap<u32, Readings>,
     kernels: HashMap<u32, KernelFacts>,
     subject_at: HashMap<u64, u32>,
 }
 
+/// `stamps` pairs the CPU's counter with the host's clock, before the run and after it.
 pub fn read_all(
     directory: &Path,
+    stamps: &Readings,
     summary: &mut Summary,
     timeline: &mut Option<Timeline>,
 ) -> Result<(), Box<dyn Error>> {
@@ -70,7 +76,7 @@ pub fn read_all(
             let mut records = open(&directory.join(&log.file), summary)?;
             let mut record = Record::default();
             while records.next(|items| items.read_exact(record.as_mut_bytes()))?.is_some() {
-                let Some(command) = process.understand(record, log) else { continue };
+                let Some(command) = process.understand(record, log, stamps) else { continue };
                 timeline.as_mut().map_or(Ok(()), |timeline| timeline.add_command(&command, log, number))?;
                 match command.subject {
                     Subject::Kernel(facts) => {
@@ -150,7 +156,7 @@ impl Process {
     }
 
     /// There is nothing to say of a record whose entries were lost.
-    fn understand(&self, record: Record, log: &Log) -> Option<Command<'_>> {
+    fn understand(&self, record: Record, log: &Log, stamps: &Readings) -> Option<Command<'_>> {
         let transfer = |kind, is_streamed| Subject::Transfer { kind, is_streamed };
         let subject = match record.subject {
             Record::UPLOAD => transfer("upload", false),
@@ -161,11 +167,20 @@ impl Process {
             Record::STREAMED_DOWNLOAD => transfer("download", true),
             kernel => Subject::Kernel(self.kernels.get(&kernel)?),
         };
-        let (mut start, mut end) = (record.start, record.end);
-        if !matches!(subject, Subject::Transfer { is_streamed: true, .. }) {
-            let samples = self.clocks.get(&log.device)?;
-            [start, end] = [start, end].map(|ticks| interpolate(samples, log.counter_hz, ticks));
-        }
-        Some(Command { subject, record, time: start..end.max(start) })
+        // Between two readings the stated rate is not used.
+        let of_stamp = |stamp| interpolate(stamps, 1, stamp);
+        let [start, end] = if matches!(subject, Subject::Transfer { is_streamed: true, .. }) {
+            [record.start, record.end].map(of_stamp)
+        } else {
+            let readings = self.clocks.get(&log.device)?;
+            [record.start, record.end].map(|ticks| interpolate(readings, log.counter_hz, ticks))
+        };
+        // The clocks are read a moment apart, which can put a prompt start before its call.
+        Some(Command {
+            subject,
+            record,
+            called: of_stamp(record.enqueued).min(start),
+            time: start..end.max(start),
+        })
     }
 }

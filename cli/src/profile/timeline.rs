@@ -58,7 +58,7 @@ impl Timeline {
     /// `log` is the process's `number`th.
     pub fn add_command(
         &mut self,
-        Command { subject, record, time }: &Command,
+        Command { subject, record, called, time }: &Command,
         log: &Log,
         number: usize,
     ) -> io::Result<()> {
@@ -78,8 +78,7 @@ impl Timeline {
             return self.slice(track, category, name, time.start, time.end, details);
         }
         let (calls, work) = (self.track(format!("{queue}: calls"))?, self.track(queue)?);
-        // The two clocks are read a moment apart, which can put a prompt start before its call.
-        let called = record.enqueued.min(time.start);
+        let called = *called;
         self.slice(calls, "call", name, called, called + 1, json!({}))?;
         self.slice(work, category, name, time.start, time.end, details)?;
         self.arrows += 1;

@@ -84,6 +84,15 @@ fn the_trace_has_a_track_for_each_queue_and_an_arrow_from_each_call() {
             *kernels.entry((work["name"].as_str().unwrap(), tracks[&work["tid"]])).or_insert(0) += 1;
         }
     }
+    // Calls are stamped by another counter than builds and kernels, and must fall between those.
+    let built = of("X").find(|event| event["cat"] == "build").unwrap();
+    let built = built["ts"].as_f64().unwrap() + built["dur"].as_f64().unwrap();
+    let calls: Vec<_> =
+        of("s").zip(of("f")).map(|(from, to)| [from, to].map(|end| end["ts"].as_f64().unwrap())).collect();
+    assert!(
+        calls.iter().all(|[call, _]| *call > built)
+            && calls.iter().filter(|[call, start]| call < start).count() > 2000
+    );
     assert_eq!(kernels, [(("plain", "node 1, queue 1"), 2500), (("twice", "node 1, queue 2"), 2)].into());
 }
 
