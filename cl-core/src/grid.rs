@@ -1,5 +1,7 @@
 //! The shape of a launch.
 
+use core::hint::cold_path;
+
 use crate::LaunchProblem;
 
 /// The most work-items in a group that the library chooses: whole waves of either size, and few enough that
@@ -62,37 +64,55 @@ impl<const N: usize> Grid<N> {
     pub(crate) fn resolve(&self, rules: &GroupRules) -> Result<Shape, LaunchProblem> {
         let (size, offset) = (widen(self.size, 1), widen(self.offset, 0));
         if u32::try_from(size[0] | size[1] | size[2]).is_err() {
+            cold_path();
             return Err(LaunchProblem::GridSize);
         }
         let wraps = |axis: usize| offset[axis].checked_add(size[axis]).is_none();
         if wraps(0) || wraps(1) || wraps(2) {
+            cold_path();
             return Err(LaunchProblem::GridOffset);
         }
-        let size = narrow(size);
-        let group = match (self.group, rules.required) {
-            (Some(group), _) => rules.check(widen(group, 1))?,
-            (None, Some(required)) => {
-                rules.check(widen::<N>(core::array::from_fn(|axis| required[axis] as usize), 1))?
+        // Where paths join, arrays have `N` elements. So the compiler knows the others.
+        let size @ [x, y, z] = narrow(size);
+        let mut group: [u32; N] = match (self.group, rules.required) {
+            (Some(group), _) => first(rules.check(widen(group, 1))?),
+            (None, Some([x, y, z])) => {
+                first(rules.check(widen(first::<_, N>([x as usize, y as usize, z as usize]), 1))?)
             }
-            (None, None) => rules.choose(size),
+            (None, None) => first(rules.choose(size, |_, most| most)),
         };
-        let remainder = [size[0] % group[0], size[1] % group[1], size[2] % group[2]];
-        if rules.is_uniform && remainder != [0; 3] {
-            return Err(LaunchProblem::UnevenGrid { size, group });
+        let (mut whole_groups, mut remainder) = divide(size, group);
+        if remainder.into_iter().fold(0, |all, part| all | part) & rules.forbidden_remainder != 0 {
+            cold_path();
+            if self.group.is_some() || rules.required.is_some() {
+                return Err(LaunchProblem::UnevenGrid { size: [x, y, z], group: widen(group, 1) });
+            }
+            let [even, count] = rules.choose_even(x, y, z);
+            (group, whole_groups, remainder) = (first(even), first(count), [0; N]);
         }
-        if N > 1 && size[1].div_ceil(group[1]).max(size[2].div_ceil(group[2])) > rules.max_in_y_and_z {
+        let (group, whole_groups, remainder) = (widen(group, 1), widen(whole_groups, 1), widen(remainder, 0));
+        if N > 1 && y.div_ceil(group[1]).max(z.div_ceil(group[2])) > rules.max_in_y_and_z {
             return Err(LaunchProblem::GroupCount { limit: rules.max_in_y_and_z });
         }
-        let whole_groups = [size[0] / group[0], size[1] / group[1], size[2] / group[2]];
         let offset = [offset[0] as u64, offset[1] as u64, offset[2] as u64];
         Ok(Shape { dimensions: N as u16, size, group, whole_groups, remainder, offset })
     }
 }
 
 #[inline(always)]
-fn widen<const N: usize>(values: [usize; N], unused: usize) -> [usize; 3] {
-    let at = |axis: usize| values.get(axis).copied().unwrap_or(unused);
-    [at(0), at(1), at(2)]
+fn widen<T: Copy, const N: usize>(values: [T; N], unused: T) -> [T; 3] {
+    [values[0], if N > 1 { values[1] } else { unused }, if N > 2 { values[2] } else { unused }]
+}
+
+#[inline(always)]
+fn first<T: Copy, const N: usize>(values: [T; 3]) -> [T; N] {
+    *values.first_chunk().expect("a grid has at most three dimensions")
+}
+
+#[inline(always)]
+fn divide<const N: usize>([x, y, z]: [u32; 3], group: [u32; N]) -> ([u32; N], [u32; N]) {
+    let [a, b, c] = widen(group, 1);
+    (first([x / a, y / b, z / c]), first([x % a, y % b, z % c]))
 }
 
 #[inline(always)]
@@ -148,14 +168,23 @@ impl Shape {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GroupRules {
     /// 1 to 1024.
-    pub max_items: u32,
-    pub required: Option<[u32; 3]>,
-    pub is_uniform: bool,
+    max_items: u32,
+    /// The most in a group that the library chooses.
+    chosen_items: u32,
+    required: Option<[u32; 3]>,
+    /// All ones if every group must be whole, so that one test finds a short one.
+    forbidden_remainder: u32,
     /// The most groups that the chip counts in either of those dimensions.
-    pub max_in_y_and_z: u32,
+    max_in_y_and_z: u32,
 }
 
 impl GroupRules {
+    pub fn new(max_items: u32, required: Option<[u32; 3]>, is_uniform: bool, max_in_y_and_z: u32) -> Self {
+        let chosen_items = max_items.min(DEFAULT_GROUP_ITEMS);
+        let forbidden_remainder = if is_uniform { u32::MAX } else { 0 };
+        Self { max_items, chosen_items, required, forbidden_remainder, max_in_y_and_z }
+    }
+
     #[inline(always)]
     fn check(&self, group: [usize; 3]) -> Result<[u32; 3], LaunchProblem> {
         let items = group[0].saturating_mul(group[1]).saturating_mul(group[2]);
@@ -170,17 +199,18 @@ impl GroupRules {
         }
     }
 
+    /// A group that divides the grid, and how often it does.
+    #[inline(never)]
+    fn choose_even(&self, x: u32, y: u32, z: u32) -> [[u32; 3]; 2] {
+        let group = self.choose([x, y, z], largest_divisor);
+        [group, divide([x, y, z], group).0]
+    }
+
+    /// `shorten` gets a size of the grid and the most that a group can have there, and may return less.
     #[inline(always)]
-    fn choose(&self, [x, y, z]: [u32; 3]) -> [u32; 3] {
-        let fit = |size: u32, most: u32| {
-            let largest = size.min(most).max(1);
-            if self.is_uniform && !size.is_multiple_of(largest) {
-                largest_divisor(size, largest)
-            } else {
-                largest
-            }
-        };
-        let items = self.max_items.min(DEFAULT_GROUP_ITEMS);
+    fn choose(&self, [x, y, z]: [u32; 3], shorten: impl Fn(u32, u32) -> u32) -> [u32; 3] {
+        let fit = |size: u32, most: u32| shorten(size, size.min(most).max(1));
+        let items = self.chosen_items;
         let x = fit(x, (items / y.saturating_mul(z).max(1)).max(DEFAULT_ROW_ITEMS).min(items));
         let y = fit(y, items / x);
         [x, y, fit(z, items / (x * y))]
@@ -196,16 +226,17 @@ mod tests {
     use super::*;
 
     fn rules(max_items: u32, is_uniform: bool) -> GroupRules {
-        GroupRules { max_items, required: None, is_uniform, max_in_y_and_z: u32::MAX }
+        GroupRules::new(max_items, None, is_uniform, u32::MAX)
     }
 
     #[test]
     fn chosen_groups_are_full_where_they_can_be() {
-        assert_eq!(rules(1024, false).choose([1000, 1, 1]), [256, 1, 1]);
-        assert_eq!(rules(1024, true).choose([1000, 1, 1]), [250, 1, 1]);
-        assert_eq!(rules(256, false).choose([1920, 1080, 1]), [32, 8, 1]);
-        assert_eq!(rules(256, false).choose([1920, 2, 1]), [128, 2, 1]);
-        assert_eq!(rules(256, false).choose([4, 4, 100]), [4, 4, 16]);
+        let chosen = |size: [usize; 3], rules| Grid::new(size).resolve(&rules).unwrap().group;
+        assert_eq!(chosen([1000, 1, 1], rules(1024, false)), [256, 1, 1]);
+        assert_eq!(chosen([1000, 1, 1], rules(1024, true)), [250, 1, 1]);
+        assert_eq!(chosen([1920, 1080, 1], rules(256, false)), [32, 8, 1]);
+        assert_eq!(chosen([1920, 2, 1], rules(256, false)), [128, 2, 1]);
+        assert_eq!(chosen([4, 4, 100], rules(256, false)), [4, 4, 16]);
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub(crate) struct Heap {
     blocks: Vec<Memory<'static>>,
     free: FreeList,
     /// Addresses and lengths that are free but not in the list, the latest last.
-    recent: Vec<(u64, usize)>,
+    recent: heapless::Vec<(u64, usize), RECENT>,
     total_bytes: usize,
     /// Bytes in empty blocks.
     spare_bytes: u64,
@@ -76,13 +76,17 @@ impl Heap {
     /// Takes back what [`take`](Self::take) gave.
     #[inline]
     pub fn give(&mut self, address: u64, len: usize) {
-        if len > MAX_RECENT_BYTES {
-            return self.merge(address, len);
+        if len > MAX_RECENT_BYTES || self.recent.push((address, len)).is_err() {
+            self.merge_with_recent(address, len);
         }
-        if self.recent.len() == RECENT {
+    }
+
+    #[inline(never)]
+    fn merge_with_recent(&mut self, address: u64, len: usize) {
+        if self.recent.is_full() {
             self.merge_recent();
         }
-        self.recent.push((address, len));
+        self.merge(address, len);
     }
 
     fn merge_recent(&mut self) {

@@ -43,17 +43,19 @@ struct Version5Tail {
 const TAIL_OFFSET: usize = 192;
 
 /// Which block a kernel takes, and where in its arguments.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Hidden {
-    None,
-    Version4(u32),
-    Version5 { start: u32, has_tail: bool },
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Hidden {
+    start: u32,
+    has_version_4: bool,
+    has_version_5: bool,
+    has_tail: bool,
 }
 
 impl Hidden {
     pub fn of(
         kernel: &codeobj::Kernel,
         version: u32,
+        host_calls_are_printf: bool,
         enqueues: bool,
         has_regions: bool,
     ) -> Result<Self, LaunchProblem> {
@@ -61,7 +63,7 @@ impl Hidden {
         // Where the compiler cannot see what a kernel calls, as at -O0, it lists every service. Those are null.
         let is_guess = lists(HiddenKind::MultigridSync);
         let services = [
-            (lists(HiddenKind::HostcallBuffer), "calls to the host"),
+            (lists(HiddenKind::HostcallBuffer) && !host_calls_are_printf, "calls to the host"),
             (lists(HiddenKind::Heap) && !has_regions, "a device heap"),
             (lists(HiddenKind::DefaultQueue) && !enqueues, "another runtime's device enqueue"),
         ];
@@ -77,7 +79,7 @@ impl Hidden {
             };
             argument.offset.checked_sub(place as u32)
         });
-        let Some(first) = starts.next() else { return Ok(Self::None) };
+        let Some(first) = starts.next() else { return Ok(Self::default()) };
         let own_end =
             kernel.arguments.iter().map(|argument| argument.offset + argument.size).max().unwrap_or(0);
         let start = first
@@ -85,16 +87,13 @@ impl Hidden {
             .ok_or(LaunchProblem::Unsupported("hidden arguments in places of its own"))?;
         let has_tail =
             [HiddenKind::PrivateBase, HiddenKind::SharedBase, HiddenKind::QueuePtr].into_iter().any(lists);
-        Ok(if version == 4 { Self::Version4(start) } else { Self::Version5 { start, has_tail } })
+        Ok(Self { start, has_version_4: version == 4, has_version_5: version != 4, has_tail })
     }
 
     /// The end of what [`write`](Self::write) writes.
     pub fn end(self) -> usize {
-        match self {
-            Self::None => 0,
-            Self::Version4(start) => start as usize + size_of::<Version4>(),
-            Self::Version5 { start, .. } => start as usize + TAIL_OFFSET + size_of::<Version5Tail>(),
-        }
+        let version_5 = usize::from(self.has_version_5) * (TAIL_OFFSET + size_of::<Version5Tail>());
+        self.start as usize + usize::from(self.has_version_4) * size_of::<Version4>() + version_5
     }
 
     /// # Safety
@@ -102,7 +101,7 @@ impl Hidden {
     /// `arguments` can be written up to [`end`](Self::end).
     #[inline(always)]
     pub unsafe fn write(
-        self,
+        &self,
         arguments: NonNull<u8>,
         shape: &Shape,
         dynamic_local_bytes: u32,
@@ -110,37 +109,33 @@ impl Hidden {
         engine: &Engine,
     ) {
         let halves = |[x, y, z]: [u32; 3]| [x as u16, y as u16, z as u16];
-        match self {
-            Self::None => {}
-            Self::Version4(start) => {
-                let block = Version4 { offset: shape.offset, services: [printf, log, task, 0] };
-                // SAFETY: the block ends at `end`.
-                unsafe { arguments.add(start as usize).cast().write_unaligned(block) };
-            }
-            Self::Version5 { start, has_tail } => {
-                let block = Version5 {
-                    whole_groups: shape.whole_groups,
-                    group: halves(shape.group),
-                    remainder: halves(shape.remainder),
-                    reserved: [0; 2],
-                    offset: shape.offset,
-                    dimensions: shape.dimensions.into(),
-                    services: [printf, 0, 0, regions, log, task],
-                    dynamic_local_bytes,
+        if self.has_version_5 {
+            let block = Version5 {
+                whole_groups: shape.whole_groups,
+                group: halves(shape.group),
+                remainder: halves(shape.remainder),
+                reserved: [0; 2],
+                offset: shape.offset,
+                dimensions: shape.dimensions.into(),
+                services: [printf, printf, 0, regions, log, task],
+                dynamic_local_bytes,
+            };
+            // SAFETY: the block ends before its tail starts.
+            unsafe { arguments.add(self.start as usize).cast().write_unaligned(block) };
+            if self.has_tail {
+                let apertures = engine.context.gpu.apertures();
+                let tail = Version5Tail {
+                    private_base: (apertures.scratch_base >> 32) as u32,
+                    shared_base: (apertures.lds_base >> 32) as u32,
+                    queue: engine.address,
                 };
-                // SAFETY: the block ends before its tail starts.
-                unsafe { arguments.add(start as usize).cast().write_unaligned(block) };
-                if has_tail {
-                    let apertures = engine.context.gpu.apertures();
-                    let tail = Version5Tail {
-                        private_base: (apertures.scratch_base >> 32) as u32,
-                        shared_base: (apertures.lds_base >> 32) as u32,
-                        queue: engine.address,
-                    };
-                    // SAFETY: the tail ends at `end`.
-                    unsafe { arguments.add(start as usize + TAIL_OFFSET).cast().write_unaligned(tail) };
-                }
+                // SAFETY: the tail ends at `end`.
+                unsafe { arguments.add(self.start as usize + TAIL_OFFSET).cast().write_unaligned(tail) };
             }
+        } else if self.has_version_4 {
+            let block = Version4 { offset: shape.offset, services: [printf, log, task, 0] };
+            // SAFETY: the block ends at `end`.
+            unsafe { arguments.add(self.start as usize).cast().write_unaligned(block) };
         }
     }
 }

@@ -1,7 +1,9 @@
 //! What each buffer, program and queue remembers of the commands that use it.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use kfd::Mutex;
@@ -40,7 +42,7 @@ pub(crate) struct Resource {
     uses: [AtomicU64; MAX_ENGINES],
     /// The last write's mark, times [`MAX_ENGINES`], plus its engine.
     write: AtomicU64,
-    deferred: Mutex<DeferredUses>,
+    deferred: Mutex<Option<Box<DeferredUses>>>,
     memory: Option<Extent>,
     /// Whether uses on different queues follow each other. In OpenCL they do not.
     is_ordering: bool,
@@ -83,17 +85,22 @@ impl OrderCheck {
 
 impl Resource {
     /// A resource that nothing has used, and that `engine` is likely to use first.
+    #[inline]
     pub fn new(engine: &Engine, memory: Option<Extent>) -> Arc<Self> {
         Self::with_ordering(engine, memory, true)
     }
 
+    #[inline]
     pub fn with_ordering(engine: &Engine, memory: Option<Extent>, is_ordering: bool) -> Arc<Self> {
         Self::at(engine, memory.as_ref().map_or(0, Extent::address), memory, is_ordering)
     }
 
     /// With no `memory`, something else keeps what is at `address`.
+    #[inline]
     pub fn at(engine: &Engine, address: u64, memory: Option<Extent>, is_ordering: bool) -> Arc<Self> {
-        Arc::new(Self {
+        // Allocating first lets it be built in place.
+        let room = Arc::new(MaybeUninit::<Self>::uninit());
+        let resource = Self {
             is_ordering,
             context: engine.context,
             address,
@@ -102,7 +109,12 @@ impl Resource {
             write: AtomicU64::new(0),
             deferred: Mutex::default(),
             memory,
-        })
+        };
+        // SAFETY: nothing else has the new `Arc`, which is then written.
+        unsafe {
+            Arc::as_ptr(&room).cast_mut().cast::<Self>().write(resource);
+            room.assume_init()
+        }
     }
 
     /// Whether it is staging, or other host memory of the library's.
@@ -161,7 +173,7 @@ impl Resource {
 
     /// Adds the deferred commands that a new use must follow to `waits`.
     pub fn deferred_conflicts(&self, access: Access, waits: &mut Vec<Event>) {
-        let deferred = self.deferred.lock();
+        let Some(deferred) = &*self.deferred.lock() else { return };
         let reads = if access == Access::Write { &deferred.reads[..] } else { &[] };
         waits.extend(
             deferred.write.iter().chain(reads).filter(|event| event.stage() == Stage::OnHost).cloned(),
@@ -173,7 +185,8 @@ impl Resource {
         if !self.is_ordering {
             return;
         }
-        let deferred = &mut *self.deferred.lock();
+        let mut guard = self.deferred.lock();
+        let deferred = guard.get_or_insert_default();
         deferred.count += 1;
         self.ordered.fetch_or(DEFERRED, Ordering::Relaxed);
         if access == Access::Write {
@@ -192,10 +205,11 @@ impl Resource {
         if !self.is_ordering {
             return;
         }
-        let mut deferred = self.deferred.lock();
+        let mut guard = self.deferred.lock();
+        let deferred = guard.as_mut().expect("the deferral began");
         deferred.count -= 1;
         if deferred.count == 0 {
-            *deferred = DeferredUses::default();
+            *guard = None;
             self.ordered.fetch_and(!DEFERRED, Ordering::Release);
         }
     }

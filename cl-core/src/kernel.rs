@@ -41,13 +41,13 @@ pub struct Kernel {
     pub(crate) enqueues: bool,
     #[cfg(feature = "device-enqueue")]
     pub(crate) device_queues: crate::device_queue::DeviceQueues,
-    /// Whether they can, and it needs no service from the host.
-    pub(crate) is_plain: bool,
     pub(crate) groups: GroupRules,
     pub(crate) fixed_local_bytes: u32,
     pub(crate) max_local_bytes: u32,
     pub(crate) private_bytes: u32,
     pub(crate) scratch_per_wave: u64,
+    /// The same, or more than any ring has if its arguments fit no slot or it needs a service from the host.
+    pub(crate) scratch_in_order: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,11 @@ impl Kernel {
             && program.has_symbol(ockl::enqueue::MARKER);
         let has_regions =
             cfg!(feature = "profile") && lists(HiddenKind::Heap) && program.has_symbol(ockl::regions::MARKER);
-        let hidden = Hidden::of(facts, program.version(), enqueues, has_regions)
+        let may_print = lists(HiddenKind::PrintfBuffer);
+        let is_marked = may_print && program.version() > 4 && program.has_symbol(ockl::printf::MARKER);
+        // The kernels that it enqueues share its buffer.
+        let prints = may_print && (!is_marked || enqueues || lists(HiddenKind::HostcallBuffer));
+        let hidden = Hidden::of(facts, program.version(), is_marked, enqueues, has_regions)
             .map_err(|problem| Error::Launch { kernel: facts.name.clone(), problem })?;
         let argument_bytes = hidden.end().max(facts.kernarg_size as usize).next_multiple_of(ARGUMENT_PADDING);
         let parameter = |argument: &codeobj::Argument| Parameter {
@@ -81,7 +85,6 @@ impl Kernel {
             kind: argument.kind,
         };
         let fits_slot = argument_bytes <= ARGUMENT_BYTES && facts.kernarg_align as usize <= GRANULE;
-        let prints = lists(HiddenKind::PrintfBuffer);
         let kernel = Self {
             program: program.clone(),
             index,
@@ -98,17 +101,17 @@ impl Kernel {
             enqueues,
             #[cfg(feature = "device-enqueue")]
             device_queues: Default::default(),
-            is_plain: fits_slot && !prints && !enqueues && !has_regions,
-            groups: GroupRules {
-                max_items: facts.max_flat_work_group_size,
-                required: facts.required_work_group_size,
-                is_uniform: facts.uniform_work_group_size,
-                max_in_y_and_z: program.device().chip().max_groups_in_y_and_z,
-            },
+            groups: GroupRules::new(
+                facts.max_flat_work_group_size,
+                facts.required_work_group_size,
+                facts.uniform_work_group_size,
+                program.device().chip().max_groups_in_y_and_z,
+            ),
             fixed_local_bytes: facts.group_segment_size,
             max_local_bytes: code.context.target.chip.max_lds_per_group,
             private_bytes: 0,
             scratch_per_wave: 0,
+            scratch_in_order: if fits_slot && !prints && !enqueues && !has_regions { 0 } else { u64::MAX },
             code,
         };
         let kernel = kernel.with_stack(DEFAULT_STACK_BYTES);
@@ -143,6 +146,9 @@ impl Kernel {
         let facts = self.facts();
         let private_bytes = facts.private_segment_size.max(if facts.uses_dynamic_stack { bytes } else { 0 });
         self.scratch_per_wave = u64::from(private_bytes) * u64::from(facts.wave_size);
+        if self.scratch_in_order != u64::MAX {
+            self.scratch_in_order = self.scratch_per_wave;
+        }
         self.private_bytes = private_bytes;
         self
     }

@@ -18,6 +18,9 @@ use crate::{Arguments, Event, Grid, Kernel, LaunchProblem, Queue, Result};
 
 /// A kernel's own arguments, in some form.
 pub(crate) trait Payload {
+    /// Whether a use of one of its resources may have to follow others.
+    const IS_ORDERING: bool = true;
+
     /// Checks them against `kernel`. Their local memory starts at `local_start`, and this returns its end.
     fn check(&self, kernel: &Kernel, local_start: u64) -> Result<u64, LaunchProblem>;
 
@@ -88,7 +91,7 @@ impl Queue {
         // The slow path starts afresh, errors included, so that this one keeps nothing for it.
         if let Ok(launch) = Launch::new(kernel, &grid, arguments.values().as_ref())
             // SAFETY: the caller vouches for the kernel.
-            && let Some(event) = unsafe { Launch { transfer, ..launch }.publish_in_order(self) }
+            && let Some(event) = unsafe { Launch { transfer, ..launch }.publish_in_order(self, Event::clone) }
         {
             return Ok(event);
         }
@@ -125,21 +128,26 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         Ok(Self { kernel, payload, shape, local_start, local_bytes: needed as u32, transfer: None })
     }
 
-    /// Publishes the launch if it needs nothing but its place in the ring.
+    /// Publishes the launch if it needs nothing but its place in the ring, and shows its event to `keep`.
     ///
     /// # Safety
     ///
     /// As for [`Queue::launch`].
     #[inline(always)]
-    pub unsafe fn publish_in_order(&self, queue: &Queue) -> Option<Event> {
+    pub unsafe fn publish_in_order<T>(&self, queue: &Queue, keep: impl FnOnce(&Event) -> T) -> Option<T> {
         let (engine, kernel) = (queue.engine, self.kernel);
         let mut order = OrderCheck::new(engine);
-        self.for_each_use(queue, Access::Read, |resource, access| order.add(resource, access));
-        if !order.has_passed() || !kernel.is_plain || self.shape.is_empty() || !engine.context.is_usable() {
+        order.add(&queue.order, Access::Write);
+        order.add(&kernel.code, Access::Read);
+        if P::IS_ORDERING {
+            self.payload.for_each_use(|resource, access| order.add(resource, access));
+        }
+        if !order.has_passed() || !engine.context.is_usable() || self.shape.is_empty() {
+            core::hint::cold_path();
             return None;
         }
         let mut ring = engine.ring.lock();
-        if !ring.is_open(kernel.scratch_per_wave) {
+        if !ring.is_open(kernel.scratch_in_order) {
             return None;
         }
         if ring.is_traced() {
@@ -150,8 +158,15 @@ impl<'a, P: Payload + ?Sized> Launch<'a, P> {
         // SAFETY: the arguments fit in the slot, whose last packet is complete. The ring is open, everything
         // that the launch uses is in order there, and is kept until the mark. The caller vouches for the kernel.
         let (mark, event) = unsafe {
-            self.write_arguments(arguments, engine, [0; 4]);
-            ring.publish(Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)))
+            ring.publish_with(
+                &[],
+                Packet::dispatch(&self.dispatch(arguments.addr().get() as u64)),
+                #[inline(always)]
+                |event| {
+                    self.write_arguments(arguments, engine, [0; 4]);
+                    keep(event)
+                },
+            )
         };
         let number = engine.number;
         self.for_each_use(queue, Access::Read, |resource, access| {

@@ -50,6 +50,7 @@ struct State {
 
 impl Extent {
     /// Device memory, with whatever it held before.
+    #[inline]
     pub fn on_device(context: &Context, len: usize) -> Result<Self> {
         Self::from_heap(context, Place::Device, len)
     }
@@ -61,6 +62,7 @@ impl Extent {
 
     /// Host memory in which atomics work as far as they can: with the host's too if the link carries them.
     #[cfg(feature = "svm")]
+    #[inline]
     pub fn shared(context: &Context, len: usize) -> Result<Self> {
         Self::from_heap(
             context,
@@ -74,24 +76,30 @@ impl Extent {
         Self::new(memory.address(), Source::Own(core::mem::ManuallyDrop::new(Box::new((memory, code)))))
     }
 
+    #[inline]
     fn new(address: u64, source: Source) -> Self {
         Self { address: NonZero::new(address).expect("the GPU's addresses start above zero"), source }
     }
 
+    #[inline(always)]
     fn from_heap(context: &Context, place: Place, bytes: usize) -> Result<Self> {
         context.check()?;
         // The kernel's driver refuses a size that cannot be rounded.
         let len = bytes.max(1).checked_next_multiple_of(GRANULE).unwrap_or(bytes);
+        let recent = context.allocator.0.lock().heaps[place as usize].take_recent(len);
+        let address = recent.map_or_else(|| Self::carve(context, place, bytes, len), Ok)?;
+        Ok(Self::new(address, Source::Heap { place, len }))
+    }
+
+    /// Finds `len` bytes, of which `bytes` are needed, in a block that is there or in a new one.
+    fn carve(context: &Context, place: Place, bytes: usize, len: usize) -> Result<u64> {
         let new_block = |size| match place {
             Place::Device => context.gpu.allocate_device(size, Usage::Data),
             Place::Host => context.gpu.allocate_host(size, Usage::Data).map(HostMemory::into_memory),
             #[cfg(feature = "svm")]
             Place::CachedHost => context.gpu.allocate_cached_host(size),
         };
-        if let Some(address) = context.allocator.0.lock().heaps[place as usize].take_recent(len) {
-            return Ok(Self::new(address, Source::Heap { place, len }));
-        }
-        let address = context.allocator.retry_when_short(context, || {
+        context.allocator.retry_when_short(context, || {
             let mut state = context.allocator.0.lock();
             state.sweep(context);
             let heap = &mut state.heaps[place as usize];
@@ -100,8 +108,7 @@ impl Extent {
             }
             let block = new_block(heap.block_size_for(len)).or_else(|_| new_block(bytes))?;
             Ok(heap.add_and_take(block, len))
-        })?;
-        Ok(Self::new(address, Source::Heap { place, len }))
+        })
     }
 
     #[inline]
@@ -181,6 +188,7 @@ impl State {
         self.free(extent);
     }
 
+    #[inline(always)]
     fn free(&mut self, extent: Extent) {
         match extent.source {
             Source::Heap { place, len } => self.heaps[place as usize].give(extent.address.get(), len),

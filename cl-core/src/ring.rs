@@ -19,8 +19,8 @@ use crate::{Error, Event, Result};
 
 /// How many packets can be in flight.
 pub(crate) const WINDOW: usize = 1024;
-/// Room for the hidden arguments and as many bytes of the user's.
-pub(crate) const ARGUMENT_BYTES: usize = 512;
+/// Room for the hidden arguments and 768 bytes of the user's.
+pub(crate) const ARGUMENT_BYTES: usize = 1024;
 
 /// The most packets that are published together.
 pub(crate) const MAX_BATCH: usize = WINDOW / 2;
@@ -161,7 +161,7 @@ impl Ring {
     #[inline(always)]
     pub unsafe fn publish(&mut self, packet: Packet) -> (Mark, Event) {
         // SAFETY: as the caller vouches.
-        unsafe { self.publish_with(&[], packet, |_| ()) }
+        unsafe { self.publish_with(&[], packet, Event::clone) }
     }
 
     /// Gives `packets` to the GPU with one doorbell, and returns the mark and the event of the last.
@@ -172,27 +172,29 @@ impl Ring {
     pub unsafe fn publish_together(&mut self, packets: &[Packet]) -> (Mark, Event) {
         let (last, earlier) = packets.split_last().expect("a batch is not empty");
         // SAFETY: as the caller vouches.
-        unsafe { self.publish_with(earlier, *last, |_| ()) }
+        unsafe { self.publish_with(earlier, *last, Event::clone) }
     }
 
+    /// Calls `prepare` with the event of `last` just before the packets go to the GPU.
+    ///
     /// # Safety
     ///
     /// As for [`publish`](Self::publish).
     #[inline(always)]
-    unsafe fn publish_with(
+    pub unsafe fn publish_with<T>(
         &mut self,
         earlier: &[Packet],
         last: Packet,
-        prepare: impl FnOnce(&Event),
-    ) -> (Mark, Event) {
+        prepare: impl FnOnce(&Event) -> T,
+    ) -> (Mark, T) {
         let index = self.queue.next_index() + earlier.len() as u64;
-        let (event, mark) = (self.events[index as usize % WINDOW].clone(), index + 1);
+        let (event, mark) = (&self.events[index as usize % WINDOW], index + 1);
         // SAFETY: a slot's event is a command's.
         let signal = unsafe { event.begin(mark) };
-        prepare(&event);
+        let prepared = prepare(event);
         // SAFETY: the slot keeps the signal until it is complete, and an open ring has the scratch and room.
         unsafe { self.queue.push_behind(earlier, &last.signalling(signal)) };
-        (mark, event)
+        (mark, prepared)
     }
 
     /// Keeps `events` from being used again before the barrier packet at `mark`, which names them, is complete.
@@ -213,7 +215,7 @@ impl Ring {
             let monitor = self.context.monitor;
             let arm = |event: &Event| event.arm(monitor);
             // SAFETY: the ring is open, and the packet names nothing.
-            (self.wake_up, _) = unsafe { self.publish_with(&[], Packet::barrier(Default::default()), arm) };
+            (self.wake_up, ()) = unsafe { self.publish_with(&[], Packet::barrier(Default::default()), arm) };
         }
     }
 

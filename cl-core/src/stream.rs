@@ -16,7 +16,8 @@ use crate::{Event, Queue, Result, View, ViewMut};
 
 /// A chunk is about an eighth of the transfer, so that most of the CPU's and the GPU's copying overlaps.
 const CHUNKS: usize = 8;
-const MIN_CHUNK_BYTES: usize = 128 << 10;
+/// Each chunk costs a packet and a wait, so a shorter transfer has just two.
+const MIN_CHUNK_BYTES: usize = 512 << 10;
 const MAX_CHUNK_BYTES: usize = 4 << 20;
 /// How long kernels do the copying after no SDMA queue was free.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -72,7 +73,8 @@ struct Lane {
 impl Stream {
     pub fn new(queue: &Queue, len: usize) -> Result<Self> {
         const { assert!(MAX_CHUNK_BYTES <= SdmaQueue::MAX_COPY_BYTES) };
-        let chunk_bytes = (len / CHUNKS).next_power_of_two().clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        let chunk_bytes = (len / CHUNKS).max(MIN_CHUNK_BYTES.min(len.div_ceil(2)));
+        let chunk_bytes = chunk_bytes.next_power_of_two().min(MAX_CHUNK_BYTES);
         let lane = || -> Result<Lane> {
             let signal = PooledSignal::new(queue.engine.context)?;
             let memory = Extent::on_host(queue.engine.context, chunk_bytes)?;

@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 use crate::builtin::MAX_PATTERN_BYTES;
 use crate::event::Stage;
 use crate::heap::GRANULE;
-use crate::history::{Access, Resource};
+use crate::history::{Access, OrderCheck, Resource};
 use crate::memory::Extent;
 use crate::stream::Stream;
 use crate::{Buffer, Element, Error, Event, Queue, Result, View, ViewMut};
@@ -94,7 +94,7 @@ impl Queue {
     fn read_bytes(&self, from: View<u8>, to: &mut [u8]) -> Result<()> {
         same_size(to.len(), from.len())?;
         if to.len() > SMALL_TRANSFER_BYTES {
-            self.turn_of(from, Access::Read)?.wait()?;
+            self.turn_of(from, Access::Read)?.as_ref().map_or(Ok(()), Event::wait)?;
             return Stream::new(self, to.len())?.read(from, to);
         }
         let memory = Extent::on_host(self.engine.context, to.len())?;
@@ -111,8 +111,8 @@ impl Queue {
         if from.len() > SMALL_TRANSFER_BYTES {
             let turn = self.turn_of(to, Access::Write)?;
             // Behind a user event, waiting could be for ever.
-            if turn.stage() != Stage::OnHost {
-                turn.wait()?;
+            if turn.as_ref().is_none_or(|turn| turn.stage() != Stage::OnHost) {
+                turn.as_ref().map_or(Ok(()), Event::wait)?;
                 return Stream::new(self, from.len())?.write(to, from).map(|()| None);
             }
         }
@@ -146,11 +146,18 @@ impl Queue {
         Ok(staging)
     }
 
-    /// An event for the moment when this queue could use `view`.
-    fn turn_of(&self, view: View<u8>, access: Access) -> Result<Event> {
+    /// An event for the moment when this queue could use `view`, unless that is now.
+    fn turn_of(&self, view: View<u8>, access: Access) -> Result<Option<Event>> {
+        self.engine.context.check()?;
+        let mut order = OrderCheck::new(self.engine);
+        order.add(&self.order, Access::Write);
+        order.add(view.resource, access);
+        if order.has_passed() && self.engine.ring.lock().last_pending().is_none() {
+            return Ok(None);
+        }
         let mut marker = self.marker();
         marker.uses.push((view.resource.clone(), access));
-        marker.enqueue()
+        marker.enqueue().map(Some)
     }
 }
 

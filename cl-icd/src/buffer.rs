@@ -8,6 +8,7 @@ use cl_core::opencl::Memory;
 use opencl_sys::*;
 
 use crate::abi::{Answer, In, Out};
+use crate::bound::Lifetime;
 use crate::context::Context;
 use crate::device_info::{BASE_ALIGNMENT, max_allocation};
 use crate::handle::{Handle, Held, Kind, Object};
@@ -28,6 +29,7 @@ pub struct Buffer {
     pub parent: Option<Held<Buffer>>,
     pub properties: Vec<cl_mem_properties>,
     pub pipe: Option<Pipe>,
+    pub _lifetime: Lifetime,
 }
 
 impl Kind for Buffer {
@@ -45,6 +47,7 @@ impl Buffer {
             parent: None,
             properties: Vec::new(),
             pipe: None,
+            _lifetime: Lifetime,
         }
     }
 
@@ -144,6 +147,7 @@ fn new(
         parent: None,
         properties: properties.into(),
         pipe: None,
+        _lifetime: Lifetime,
     }))
 }
 
@@ -212,6 +216,7 @@ pub extern "C" fn create_part(
             parent: Some(parent.hold()),
             properties: Vec::new(),
             pipe: None,
+            _lifetime: Lifetime,
         }))
     })
 }

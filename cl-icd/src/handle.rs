@@ -4,7 +4,6 @@ use std::ffi::c_void;
 use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_int;
@@ -37,7 +36,7 @@ pub struct Object<T> {
 struct Header {
     dispatch: &'static cl_icd_dispatch,
     /// [`Kind::TAG`], or zero once the object is gone.
-    kind: AtomicI32,
+    kind: cl_int,
 }
 
 // SAFETY: the table never changes, and the entries that are raw pointers are null.
@@ -48,7 +47,7 @@ unsafe impl Sync for Header {}
 impl Drop for Header {
     fn drop(&mut self) {
         // SAFETY: it is this value's own field. The store must survive the free that follows it.
-        unsafe { self.kind.as_ptr().write_volatile(0) };
+        unsafe { (&raw mut self.kind).write_volatile(0) };
     }
 }
 
@@ -64,7 +63,7 @@ unsafe impl<T: Kind> Send for Handle<T> {}
 
 impl<T: Kind> Object<T> {
     pub fn new(value: T) -> Held<T> {
-        Arc::new(Self { header: Header { dispatch: &DISPATCH.0, kind: AtomicI32::new(T::TAG) }, value })
+        Arc::new(Self { header: Header { dispatch: &DISPATCH.0, kind: T::TAG }, value })
     }
 
     /// The handle, with no reference of its own.
@@ -131,11 +130,7 @@ impl<T: Kind> Handle<T> {
             let header = self.0.cast::<Header>();
             let is_ours =
                 !header.is_null() && ptr::eq(header.cast::<*const cl_icd_dispatch>().read(), &DISPATCH.0);
-            if is_ours && (*header).kind.load(Ordering::Relaxed) == T::TAG {
-                Ok(&*self.0)
-            } else {
-                Err(T::INVALID)
-            }
+            if is_ours && (*header).kind == T::TAG { Ok(&*self.0) } else { Err(T::INVALID) }
         }
     }
 

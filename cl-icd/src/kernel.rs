@@ -11,6 +11,7 @@ use kfd::Mutex;
 use opencl_sys::*;
 
 use crate::abi::{Answer, In, Out};
+use crate::bound::Bound;
 use crate::context::Context;
 use crate::device::Device;
 use crate::handle::{Handle, Held, Kind, Object};
@@ -18,8 +19,10 @@ use crate::program::Program;
 use crate::status::{Result, code_of, created, require, status};
 
 pub struct Kernel {
-    /// Only `clSetKernelArg` changes it, and OpenCL forbids other calls on the kernel meanwhile.
-    pub core: UnsafeCell<opencl::Kernel>,
+    /// Only calls that set an argument change these two, and OpenCL forbids other calls on the kernel meanwhile.
+    core: UnsafeCell<opencl::Kernel>,
+    /// One for each argument.
+    bound: UnsafeCell<Box<[Bound]>>,
     pub context: Held<Context>,
     /// The size of each device queue among the arguments, by its index.
     pub queue_bytes: Mutex<BTreeMap<usize, u32>>,
@@ -37,6 +40,7 @@ impl Kind for Kernel {
 impl Kernel {
     fn new(program: &Object<Program>, core: opencl::Kernel) -> Held<Self> {
         Object::new(Self {
+            bound: UnsafeCell::new(vec![Bound::default(); core.facts().arguments.len()].into()),
             core: core.into(),
             context: program.context.clone(),
             queue_bytes: Mutex::default(),
@@ -66,6 +70,30 @@ impl Kernel {
     pub fn core(&self) -> &opencl::Kernel {
         // SAFETY: see the field.
         unsafe { &*self.core.get() }
+    }
+
+    #[inline(always)]
+    pub fn bound(&self, index: usize) -> Option<&Bound> {
+        // SAFETY: see the field.
+        unsafe { &*self.bound.get() }.get(index)
+    }
+
+    /// Has `set` change the argument at `index`, which is then `bound` unless that fails.
+    ///
+    /// # Safety
+    ///
+    /// The caller is a call that sets an argument, and holds nothing of [`core`](Self::core).
+    #[inline(always)]
+    pub unsafe fn change(
+        &self,
+        index: usize,
+        bound: Bound,
+        set: impl FnOnce(&mut opencl::Kernel) -> Result,
+    ) -> Result {
+        // SAFETY: as the caller vouches.
+        let (core, all) = unsafe { (&mut *self.core.get(), &mut *self.bound.get()) };
+        let place = all.get_mut(index).ok_or(CL_INVALID_ARG_INDEX)?;
+        set(core).map(|()| *place = bound)
     }
 }
 

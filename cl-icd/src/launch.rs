@@ -1,11 +1,14 @@
 //! Setting arguments and launching: the calls that programs make most.
 
+use std::hint::{black_box, cold_path};
+
 use cl_core::Grid;
 use cl_core::opencl::DeviceQueues;
 use codeobj::{Access, ArgumentKind};
 use opencl_sys::*;
 
 use crate::abi::{In, Out};
+use crate::bound::Bound;
 use crate::buffer::Buffer;
 use crate::context::Context;
 use crate::device_queue::{self, DeviceQueue};
@@ -18,39 +21,71 @@ use crate::sampler::Sampler;
 use crate::status::{Result, guard, require, status};
 
 pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
-    // Many programs set every argument before every launch.
-    if size == size_of::<cl_mem>()
-        && let Ok(known) = kernel.get()
-        && let Some(holds) = known.core().buffer_test(index as usize)
-        && let Some(Ok(buffer)) = value.cast::<Handle<Buffer>>().read().map(Handle::get)
-        && holds(&buffer.core)
+    let Ok(kernel) = kernel.get() else {
+        cold_path();
+        return CL_INVALID_KERNEL;
+    };
+    if let Some(bound) = kernel.bound(index as usize)
+        && size == size_of::<cl_mem>()
+        && let Some(buffer) = value.cast().read()
+        && bound.is(buffer)
     {
         return CL_SUCCESS;
     }
-    change_argument(kernel, index, size, value)
+    cold_path();
+    change_argument(kernel, index as usize, size, value)
+}
+
+/// The usual kinds of argument have a function each, as then their values stay in registers.
+#[inline(never)]
+extern "C" fn change_argument(kernel: &Object<Kernel>, index: usize, size: usize, value: In<u8>) -> cl_int {
+    match kernel.core().parameter(index) {
+        Some((ArgumentKind::GlobalBuffer, _)) if size == size_of::<cl_mem>() => {
+            set_buffer(kernel, index, value.cast().read().unwrap_or_default())
+        }
+        Some((ArgumentKind::ByValue, expected)) if size == expected => set_value(kernel, index, size, value),
+        _ => set_other(kernel, index, size, value),
+    }
+}
+
+/// The body of a call that sets an argument.
+#[inline(always)]
+fn changing(
+    kernel: &Kernel,
+    index: usize,
+    bound: Bound,
+    set: impl FnOnce(&mut cl_core::opencl::Kernel) -> Result,
+) -> cl_int {
+    // SAFETY: only those calls come here.
+    status(|| unsafe { kernel.change(index, bound, set) })
 }
 
 #[inline(never)]
-extern "C" fn change_argument(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
-    status(|| {
-        let (kernel, index) = (kernel.get()?, index as usize);
-        // SAFETY: OpenCL forbids other calls on the kernel during this one.
-        let core = unsafe { &mut *kernel.core.get() };
+extern "C" fn set_buffer(kernel: &Object<Kernel>, index: usize, handle: Handle<Buffer>) -> cl_int {
+    changing(kernel, index, Bound::to(handle), |core| {
+        if handle.is_null() {
+            core.set_address(index, 0);
+        } else {
+            let buffer = handle.get()?;
+            require(*buffer.context == *kernel.context && buffer.pipe.is_none(), CL_INVALID_MEM_OBJECT)?;
+            core.set_buffer(index, &buffer.core);
+        }
+        Ok(())
+    })
+}
+
+#[inline(never)]
+extern "C" fn set_value(kernel: &Object<Kernel>, index: usize, size: usize, value: In<u8>) -> cl_int {
+    changing(kernel, index, Bound::default(), |core| {
+        value.slice(size).map(|bytes| core.set_bytes(index, bytes)).ok_or(CL_INVALID_ARG_VALUE)
+    })
+}
+
+#[inline(never)]
+extern "C" fn set_other(kernel: &Object<Kernel>, index: usize, size: usize, value: In<u8>) -> cl_int {
+    changing(kernel, index, Bound::default(), |core| {
         match core.parameter(index).ok_or(CL_INVALID_ARG_INDEX)? {
-            (ArgumentKind::GlobalBuffer, _) => {
-                require(size == size_of::<cl_mem>(), CL_INVALID_ARG_SIZE)?;
-                let handle = value.cast::<Handle<Buffer>>().read().filter(|handle| !handle.is_null());
-                let buffer = handle.map(Handle::get).transpose()?;
-                require(
-                    buffer.is_none_or(|buffer| *buffer.context == *kernel.context && buffer.pipe.is_none()),
-                    CL_INVALID_MEM_OBJECT,
-                )?;
-                core.set_buffer(index, buffer.map(|buffer| &buffer.core));
-            }
-            (ArgumentKind::ByValue, expected) => {
-                require(size == expected, CL_INVALID_ARG_SIZE)?;
-                core.set_bytes(index, value.slice(size).ok_or(CL_INVALID_ARG_VALUE)?);
-            }
+            (ArgumentKind::GlobalBuffer | ArgumentKind::ByValue, _) => return Err(CL_INVALID_ARG_SIZE),
             (ArgumentKind::DynamicSharedPointer, _) => {
                 require(value.is_null(), CL_INVALID_ARG_VALUE)?;
                 require(size > 0, CL_INVALID_ARG_SIZE)?;
@@ -59,7 +94,7 @@ extern "C" fn change_argument(kernel: Handle<Kernel>, index: cl_uint, size: usiz
             (ArgumentKind::Pipe, _) => {
                 let pipe = object::<Buffer>(size, value)?;
                 require(pipe.context == kernel.context && pipe.pipe.is_some(), CL_INVALID_MEM_OBJECT)?;
-                core.set_buffer(index, Some(&pipe.core));
+                core.set_buffer(index, &pipe.core);
             }
             (ArgumentKind::Queue, _) => {
                 let queue = object::<DeviceQueue>(size, value)?;
@@ -115,19 +150,39 @@ pub extern "C" fn range(
     list: In<Handle<Event>>,
     out: Out<Handle<Event>>,
 ) -> cl_int {
-    let call = match dimensions {
-        _ if count != 0 || !list.is_null() || !out.is_null() => range_with_events,
-        1 => plain_range::<1>,
-        2 => plain_range::<2>,
-        3 => plain_range::<3>,
-        _ => range_with_events,
-    };
-    call(queue, kernel, dimensions, offset, size, group, count, list, out)
+    if dimensions == 1 && offset.is_null() && count == 0 && list.is_null() && out.is_null() {
+        return plain_range::<1, false>(queue, kernel, dimensions, offset, size, group, count, list, out);
+    }
+    cold_path();
+    other_range(queue, kernel, dimensions, offset, size, group, count, list, out)
 }
 
-/// A launch that has no events. It has a function to itself, as then its values stay in registers.
 #[inline(never)]
-extern "C" fn plain_range<const N: usize>(
+extern "C" fn other_range(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    size: In<usize>,
+    group: In<usize>,
+    count: cl_uint,
+    list: In<Handle<Event>>,
+    out: Out<Handle<Event>>,
+) -> cl_int {
+    let call = match dimensions {
+        _ if count != 0 || !list.is_null() || !out.is_null() => range_with_events,
+        1 => plain_range::<1, true>,
+        2 => plain_range::<2, true>,
+        3 => plain_range::<3, true>,
+        _ => range_with_events,
+    };
+    // Through a pointer, each stays a function of its own.
+    black_box(call)(queue, kernel, dimensions, offset, size, group, count, list, out)
+}
+
+/// A launch that has no events. It shares a function with no other, as then its values stay in registers.
+#[inline(always)]
+extern "C" fn plain_range<const N: usize, const MAY_HAVE_OFFSET: bool>(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
     _: cl_uint,
@@ -138,10 +193,11 @@ extern "C" fn plain_range<const N: usize>(
     _: In<Handle<Event>>,
     _: Out<Handle<Event>>,
 ) -> cl_int {
+    let offset = if MAY_HAVE_OFFSET { offset } else { In::NULL };
     let launch = || {
         let ((queue, kernel), grid) = (checked(queue, kernel)?, Sizes { offset, size, group }.grid::<N>());
         // SAFETY: the program answers for its kernel, and may not release a buffer that a call is using.
-        require(unsafe { queue.core.launch_in_order(kernel.core(), &grid) }.is_some(), CL_INVALID_VALUE)
+        unsafe { queue.core.launch_in_order(kernel.core(), &grid, |_| ()) }.ok_or(CL_INVALID_VALUE)
     };
     match guard(launch) {
         Ok(()) => CL_SUCCESS,
@@ -214,7 +270,9 @@ fn launch<const N: usize>(queue: &Object<Queue>, kernel: &Kernel, sizes: Sizes, 
     if events.0 == 0 && events.1.is_null() && !events.2.is_null() {
         let queued = queue.core.now();
         // SAFETY: as in `plain_range`.
-        if let Some(event) = unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>()) } {
+        if let Some(event) =
+            unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>(), Clone::clone) }
+        {
             queue.give_out(CL_COMMAND_NDRANGE_KERNEL, cl_core::opencl::Event::new(queued, event), &events.2);
             return Ok(());
         }

@@ -5,6 +5,7 @@
 #![allow(clippy::too_many_arguments, reason = "OpenCL fixes the signatures")]
 
 mod abi;
+mod bound;
 mod buffer;
 mod command_buffer;
 mod context;

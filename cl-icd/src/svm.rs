@@ -9,6 +9,7 @@ use codeobj::ArgumentKind;
 use opencl_sys::*;
 
 use crate::abi::{In, Out, UserData};
+use crate::bound::Bound;
 use crate::context::Context;
 use crate::device::Device;
 use crate::device_info::{BASE_ALIGNMENT, max_allocation};
@@ -219,12 +220,15 @@ pub extern "C" fn migrate(
 
 pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, address: u64) -> cl_int {
     status(|| {
-        // SAFETY: OpenCL forbids other calls on the kernel during this one.
-        let core = unsafe { &mut *kernel.get()?.core.get() };
-        let (kind, _) = core.parameter(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
+        let (kernel, index) = (kernel.get()?, index as usize);
+        let (kind, _) = kernel.core().parameter(index).ok_or(CL_INVALID_ARG_INDEX)?;
         require(kind == ArgumentKind::GlobalBuffer, CL_INVALID_ARG_VALUE)?;
-        core.set_address(index as usize, address);
-        Ok(())
+        let set = |core: &mut cl_core::opencl::Kernel| {
+            core.set_address(index, address);
+            Ok(())
+        };
+        // SAFETY: this call sets an argument.
+        unsafe { kernel.change(index, Bound::default(), set) }
     })
 }
 

@@ -3,12 +3,12 @@
 use alloc::borrow::Cow;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::cmp::Ordering;
 use core::fmt;
 use core::ops::{Range, RangeInclusive};
 
-use crate::contents::{Index, Symbols};
+use crate::contents::Symbols;
 use crate::elf::{self, Elf, Relocation, Segment};
+use crate::index::Index;
 use crate::metadata::Metadata;
 use crate::{CodeTarget, Contents, Error, Kernel, KernelDescriptor, KernelProblem, Target, bundle, check};
 
@@ -157,14 +157,12 @@ fn relocated_descriptor<'k>(kernels: &'k [Kernel], relocations: &[Relocation]) -
     if relocations.is_empty() {
         return None;
     }
-    let start = |at: usize| kernels[at].descriptor_offset as usize;
-    let by_offset = Index::new(kernels.len(), &|a, b| start(a).cmp(&start(b)));
+    let by_end = Index::by_number(
+        kernels.iter().map(|kernel| kernel.descriptor_offset + size_of::<KernelDescriptor>() as u64),
+    );
     let overlapped = |relocation: &Relocation| {
-        by_offset.find(|at| match start(at) {
-            start if start + size_of::<KernelDescriptor>() <= relocation.offset => Ordering::Less,
-            start if start >= relocation.offset + relocation.len() => Ordering::Greater,
-            _ => Ordering::Equal,
-        })
+        let end = (relocation.offset + relocation.len()) as u64;
+        by_end.first_from(relocation.offset as u64 + 1).filter(|&at| kernels[at].descriptor_offset < end)
     };
     relocations.iter().find_map(overlapped).map(|at| &kernels[at])
 }

@@ -2,9 +2,9 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::cmp::Ordering;
 
 use crate::Kernel;
+use crate::index::Index;
 
 /// What a code object offers. It borrows nothing from the file.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub struct PrintfFormat {
 
 impl Contents {
     pub(crate) fn new(kernels: Vec<Kernel>, symbols: Symbols, printf_formats: Vec<PrintfFormat>) -> Self {
-        let kernels_by_name = Index::new(kernels.len(), &|a, b| kernels[a].name.cmp(&kernels[b].name));
+        let kernels_by_name = Index::by_name(kernels.len(), &|at| kernels[at].name.as_bytes());
         Self { kernels, kernels_by_name, symbols, printf_formats }
     }
 
@@ -52,7 +52,7 @@ impl Contents {
 
     /// The place in [`Self::kernels`] of the kernel called `name`.
     pub fn kernel_index(&self, name: &str) -> Option<usize> {
-        self.kernels_by_name.find(|at| self.kernels[at].name.as_str().cmp(name))
+        self.kernels_by_name.find_name(name.as_bytes(), &|at| self.kernels[at].name.as_bytes())
     }
 
     /// The kernel called `name`.
@@ -84,29 +84,11 @@ pub(crate) struct Symbols {
 
 impl Symbols {
     pub fn new(all: Vec<Symbol>) -> Self {
-        Self { by_name: Index::new(all.len(), &|a, b| all[a].name.cmp(&all[b].name)), all }
+        Self { by_name: Index::by_name(all.len(), &|at| all[at].name.as_bytes()), all }
     }
 
     pub fn find(&self, name: &[u8]) -> Option<&Symbol> {
-        self.by_name.find(|at| self.all[at].name.as_bytes().cmp(name)).map(|at| &self.all[at])
-    }
-}
-
-/// The places of a list's items, in sorted order.
-#[derive(Clone, Debug)]
-pub(crate) struct Index(Vec<usize>);
-
-impl Index {
-    /// `order` is not generic, so that a program holds one copy of the sort.
-    pub fn new(items: usize, order: &dyn Fn(usize, usize) -> Ordering) -> Self {
-        let mut places: Vec<usize> = (0..items).collect();
-        places.sort_unstable_by(|&a, &b| order(a, b).then(a.cmp(&b)));
-        Self(places)
-    }
-
-    /// The earliest item for which `order` is `Equal`.
-    pub fn find(&self, order: impl Fn(usize) -> Ordering) -> Option<usize> {
-        self.0.get(self.0.partition_point(|&at| order(at).is_lt())).copied().filter(|&at| order(at).is_eq())
+        self.by_name.find_name(name, &|at| self.all[at].name.as_bytes()).map(|at| &self.all[at])
     }
 }
 

@@ -39,6 +39,7 @@ mod contents;
 mod descriptor;
 mod elf;
 mod error;
+mod index;
 mod kernel;
 mod metadata;
 mod msgpack;

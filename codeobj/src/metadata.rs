@@ -1,5 +1,7 @@
 //! The metadata note, read in one pass. Keys are those of "Code Object V3 Metadata" and its later
 //! versions in LLVM's `AMDGPUUsage.rst`; unknown ones are stepped over.
+//!
+//! Words are matched by guards, which compare many bytes at once. A pattern would compare them one by one.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -44,19 +46,21 @@ impl<'a> Metadata<'a> {
         let (mut has_kernels, mut has_version) = (false, false);
         for _ in 0..reader.map()? {
             match reader.word()? {
-                b"amdhsa.kernels" => {
+                word if word == b"amdhsa.kernels" => {
                     has_kernels = true;
-                    for _ in 0..reader.array()? {
+                    let count = reader.array()? as usize;
+                    self.kernels.reserve(count.min(reader.rest.len() / size_of::<Kernel>()));
+                    for _ in 0..count {
                         self.read_kernel(reader)?;
                     }
                 }
-                b"amdhsa.printf" => {
+                word if word == b"amdhsa.printf" => {
                     for _ in 0..reader.array()? {
                         let format = PrintfFormat::parse(reader.word()?);
                         self.printf_formats.push(format.ok_or(Expected("a printf format"))?);
                     }
                 }
-                b"amdhsa.version" => {
+                word if word == b"amdhsa.version" => {
                     has_version = reader.array()? == 2 && reader.u32()? == 1 && reader.u32().is_ok();
                     require(has_version, "metadata version 1")?;
                 }
@@ -72,27 +76,35 @@ impl<'a> Metadata<'a> {
         let (mut symbol, mut kernarg_size, mut group_size, mut private_size) = (None, None, None, None);
         for _ in 0..reader.map()? {
             match reader.word()? {
-                b".name" => kernel.name = reader.string()?,
-                b".symbol" => symbol = Some(reader.word()?),
-                b".args" => read_arguments(reader, &mut kernel, &mut layout)?,
-                b".kernarg_segment_size" => kernarg_size = Some(reader.u32()?),
-                b".kernarg_segment_align" => kernel.kernarg_align = reader.u32()?,
-                b".group_segment_fixed_size" => group_size = Some(reader.u32()?),
-                b".private_segment_fixed_size" => private_size = Some(reader.u32()?),
-                b".uses_dynamic_stack" => kernel.uses_dynamic_stack = reader.flag()?,
-                b".wavefront_size" => kernel.wave_size = reader.u32()?,
-                b".max_flat_workgroup_size" => kernel.max_flat_work_group_size = reader.u32()?,
-                b".reqd_workgroup_size" => kernel.required_work_group_size = read_size(reader)?,
-                b".workgroup_size_hint" => kernel.work_group_size_hint = read_size(reader)?,
-                b".vec_type_hint" => kernel.vec_type_hint = Some(reader.string()?),
-                b".uniform_work_group_size" => kernel.uniform_work_group_size = reader.flag()?,
-                b".sgpr_count" => kernel.sgpr_count = reader.u32()?,
-                b".vgpr_count" => kernel.vgpr_count = reader.u32()?,
-                b".agpr_count" => kernel.agpr_count = reader.u32()?,
-                b".sgpr_spill_count" => kernel.sgpr_spill_count = reader.u32()?,
-                b".vgpr_spill_count" => kernel.vgpr_spill_count = reader.u32()?,
-                b".device_enqueue_symbol" => kernel.device_enqueue_symbol = Some(reader.string()?),
-                b".kind" => kernel.role = role(reader.word()?)?,
+                word if word == b".name" => kernel.name = reader.string()?,
+                word if word == b".symbol" => symbol = Some(reader.word()?),
+                word if word == b".args" => read_arguments(reader, &mut kernel, &mut layout)?,
+                word if word == b".kernarg_segment_size" => kernarg_size = Some(reader.u32()?),
+                word if word == b".kernarg_segment_align" => kernel.kernarg_align = reader.u32()?,
+                word if word == b".group_segment_fixed_size" => group_size = Some(reader.u32()?),
+                word if word == b".private_segment_fixed_size" => private_size = Some(reader.u32()?),
+                word if word == b".uses_dynamic_stack" => kernel.uses_dynamic_stack = reader.flag()?,
+                word if word == b".wavefront_size" => kernel.wave_size = reader.u32()?,
+                word if word == b".max_flat_workgroup_size" => {
+                    kernel.max_flat_work_group_size = reader.u32()?
+                }
+                word if word == b".reqd_workgroup_size" => {
+                    kernel.required_work_group_size = read_size(reader)?
+                }
+                word if word == b".workgroup_size_hint" => kernel.work_group_size_hint = read_size(reader)?,
+                word if word == b".vec_type_hint" => kernel.vec_type_hint = Some(reader.string()?),
+                word if word == b".uniform_work_group_size" => {
+                    kernel.uniform_work_group_size = reader.flag()?
+                }
+                word if word == b".sgpr_count" => kernel.sgpr_count = reader.u32()?,
+                word if word == b".vgpr_count" => kernel.vgpr_count = reader.u32()?,
+                word if word == b".agpr_count" => kernel.agpr_count = reader.u32()?,
+                word if word == b".sgpr_spill_count" => kernel.sgpr_spill_count = reader.u32()?,
+                word if word == b".vgpr_spill_count" => kernel.vgpr_spill_count = reader.u32()?,
+                word if word == b".device_enqueue_symbol" => {
+                    kernel.device_enqueue_symbol = Some(reader.string()?)
+                }
+                word if word == b".kind" => kernel.role = role(reader.word()?)?,
                 _ => reader.skip()?,
             }
         }
@@ -139,29 +151,23 @@ fn read_arguments(reader: &mut Reader<'_>, kernel: &mut Kernel, layout: &mut Lay
     const MOST_HIDDEN: u32 = 32;
 
     for left in (1..=reader.array()?).rev() {
-        let mut argument = Argument { pointee_align: 1, ..Argument::default() };
-        let (mut offset, mut size, mut kind) = (None, None, None);
-        for _ in 0..reader.map()? {
-            match reader.word()? {
-                b".offset" => offset = Some(reader.u32()?),
-                b".size" => size = Some(reader.u32()?),
-                b".value_kind" => kind = Some(reader.word()?),
-                key => read_argument_detail(reader, key, &mut argument)?,
-            }
-        }
-        let (Some(offset), Some(size), Some(kind)) = (offset, size, kind) else {
-            return Err(Stop::Expected("an argument's .offset, .size and .value_kind"));
+        let mut details = None;
+        let (offset, size, kind) = match read_bare_argument(reader) {
+            Some(head) => head,
+            None => read_argument(reader, details.insert(no_details()))?,
         };
         let holds_integer = |bytes: u32| size == bytes && offset & (bytes - 1) == 0;
         let well_shaped = if let Some(kind) = kind.strip_prefix(b"hidden_").and_then(hidden_kind) {
-            kernel.hidden_arguments.reserve(left.min(MOST_HIDDEN) as usize);
+            if kernel.hidden_arguments.is_empty() {
+                kernel.hidden_arguments.reserve(left.min(MOST_HIDDEN) as usize);
+            }
             kernel.hidden_arguments.push(HiddenArgument { offset, kind });
             holds_integer(kind.size())
         } else if kind == b"hidden_none" {
             true
         } else {
             require(kernel.hidden_arguments.is_empty(), "hidden arguments to come last")?;
-            let kind = argument_kind(kind)?;
+            let (kind, argument) = (argument_kind(kind)?, details.unwrap_or_else(no_details));
             let well_shaped = match kind {
                 ArgumentKind::ByValue => true,
                 ArgumentKind::DynamicSharedPointer => {
@@ -177,21 +183,55 @@ fn read_arguments(reader: &mut Reader<'_>, kernel: &mut Kernel, layout: &mut Lay
     Ok(())
 }
 
+fn no_details() -> Argument {
+    Argument { pointee_align: 1, ..Argument::default() }
+}
+
+/// An argument's offset, size and kind.
+type Head<'a> = (u32, u32, &'a [u8]);
+
+/// Reads an argument that has those three keys alone, in LLVM's order, as most have. It leaves any other.
+#[inline(always)]
+fn read_bare_argument<'a>(reader: &mut Reader<'a>) -> Option<Head<'a>> {
+    let mut ahead = Reader { rest: reader.rest };
+    let offset = ahead.literal(b"\x83\xa7.offset").then(|| ahead.u32())?.ok()?;
+    let size = ahead.literal(b"\xa5.size").then(|| ahead.u32())?.ok()?;
+    let kind = ahead.literal(b"\xab.value_kind").then(|| ahead.word())?.ok()?;
+    *reader = ahead;
+    Some((offset, size, kind))
+}
+
+fn read_argument<'a>(reader: &mut Reader<'a>, details: &mut Argument) -> Result<Head<'a>, Expected> {
+    let (mut offset, mut size, mut kind) = (None, None, None);
+    for _ in 0..reader.map()? {
+        match reader.word()? {
+            word if word == b".offset" => offset = Some(reader.u32()?),
+            word if word == b".size" => size = Some(reader.u32()?),
+            word if word == b".value_kind" => kind = Some(reader.word()?),
+            key => read_argument_detail(reader, key, details)?,
+        }
+    }
+    let (Some(offset), Some(size), Some(kind)) = (offset, size, kind) else {
+        return Err(Expected("an argument's .offset, .size and .value_kind"));
+    };
+    Ok((offset, size, kind))
+}
+
 fn read_argument_detail(
     reader: &mut Reader<'_>,
     key: &[u8],
     argument: &mut Argument,
 ) -> Result<(), Expected> {
     match key {
-        b".name" => argument.name = Some(reader.string()?),
-        b".type_name" => argument.type_name = Some(reader.string()?),
-        b".pointee_align" => argument.pointee_align = reader.u32()?,
-        b".address_space" => argument.address_space = Some(address_space(reader.word()?)?),
-        b".access" => argument.access = Some(access(reader.word()?)?),
-        b".actual_access" => argument.actual_access = Some(access(reader.word()?)?),
-        b".is_const" => argument.is_const = reader.flag()?,
-        b".is_restrict" => argument.is_restrict = reader.flag()?,
-        b".is_volatile" => argument.is_volatile = reader.flag()?,
+        word if word == b".name" => argument.name = Some(reader.string()?),
+        word if word == b".type_name" => argument.type_name = Some(reader.string()?),
+        word if word == b".pointee_align" => argument.pointee_align = reader.u32()?,
+        word if word == b".address_space" => argument.address_space = Some(address_space(reader.word()?)?),
+        word if word == b".access" => argument.access = Some(access(reader.word()?)?),
+        word if word == b".actual_access" => argument.actual_access = Some(access(reader.word()?)?),
+        word if word == b".is_const" => argument.is_const = reader.flag()?,
+        word if word == b".is_restrict" => argument.is_restrict = reader.flag()?,
+        word if word == b".is_volatile" => argument.is_volatile = reader.flag()?,
         _ => reader.skip()?,
     }
     Ok(())
@@ -210,13 +250,13 @@ fn require(holds: bool, expected: &'static str) -> Result<(), Expected> {
 
 fn argument_kind(name: &[u8]) -> Result<ArgumentKind, Stop> {
     Ok(match name {
-        b"by_value" => ArgumentKind::ByValue,
-        b"global_buffer" => ArgumentKind::GlobalBuffer,
-        b"dynamic_shared_pointer" => ArgumentKind::DynamicSharedPointer,
-        b"sampler" => ArgumentKind::Sampler,
-        b"image" => ArgumentKind::Image,
-        b"pipe" => ArgumentKind::Pipe,
-        b"queue" => ArgumentKind::Queue,
+        word if word == b"by_value" => ArgumentKind::ByValue,
+        word if word == b"global_buffer" => ArgumentKind::GlobalBuffer,
+        word if word == b"dynamic_shared_pointer" => ArgumentKind::DynamicSharedPointer,
+        word if word == b"sampler" => ArgumentKind::Sampler,
+        word if word == b"image" => ArgumentKind::Image,
+        word if word == b"pipe" => ArgumentKind::Pipe,
+        word if word == b"queue" => ArgumentKind::Queue,
         _ => return Err(Stop::Error(Error::UnknownArgumentKind(String::from_utf8_lossy(name).into_owned()))),
     })
 }
@@ -233,47 +273,47 @@ fn hidden_kind(name: &[u8]) -> Option<HiddenKind> {
         };
     }
     Some(match name {
-        b"grid_dims" => HiddenKind::GridDims,
-        b"printf_buffer" => HiddenKind::PrintfBuffer,
-        b"hostcall_buffer" => HiddenKind::HostcallBuffer,
-        b"multigrid_sync_arg" => HiddenKind::MultigridSync,
-        b"heap_v1" => HiddenKind::Heap,
-        b"default_queue" => HiddenKind::DefaultQueue,
-        b"completion_action" => HiddenKind::CompletionAction,
-        b"dynamic_lds_size" => HiddenKind::DynamicLdsSize,
-        b"private_base" => HiddenKind::PrivateBase,
-        b"shared_base" => HiddenKind::SharedBase,
-        b"queue_ptr" => HiddenKind::QueuePtr,
+        word if word == b"grid_dims" => HiddenKind::GridDims,
+        word if word == b"printf_buffer" => HiddenKind::PrintfBuffer,
+        word if word == b"hostcall_buffer" => HiddenKind::HostcallBuffer,
+        word if word == b"multigrid_sync_arg" => HiddenKind::MultigridSync,
+        word if word == b"heap_v1" => HiddenKind::Heap,
+        word if word == b"default_queue" => HiddenKind::DefaultQueue,
+        word if word == b"completion_action" => HiddenKind::CompletionAction,
+        word if word == b"dynamic_lds_size" => HiddenKind::DynamicLdsSize,
+        word if word == b"private_base" => HiddenKind::PrivateBase,
+        word if word == b"shared_base" => HiddenKind::SharedBase,
+        word if word == b"queue_ptr" => HiddenKind::QueuePtr,
         _ => return None,
     })
 }
 
 fn address_space(name: &[u8]) -> Result<AddressSpace, Expected> {
     Ok(match name {
-        b"private" => AddressSpace::Private,
-        b"global" => AddressSpace::Global,
-        b"constant" => AddressSpace::Constant,
-        b"local" => AddressSpace::Local,
-        b"generic" => AddressSpace::Generic,
-        b"region" => AddressSpace::Region,
+        word if word == b"private" => AddressSpace::Private,
+        word if word == b"global" => AddressSpace::Global,
+        word if word == b"constant" => AddressSpace::Constant,
+        word if word == b"local" => AddressSpace::Local,
+        word if word == b"generic" => AddressSpace::Generic,
+        word if word == b"region" => AddressSpace::Region,
         _ => return Err(Expected("an address space")),
     })
 }
 
 fn access(name: &[u8]) -> Result<Access, Expected> {
     Ok(match name {
-        b"read_only" => Access::ReadOnly,
-        b"write_only" => Access::WriteOnly,
-        b"read_write" => Access::ReadWrite,
+        word if word == b"read_only" => Access::ReadOnly,
+        word if word == b"write_only" => Access::WriteOnly,
+        word if word == b"read_write" => Access::ReadWrite,
         _ => return Err(Expected("an access qualifier")),
     })
 }
 
 fn role(name: &[u8]) -> Result<KernelRole, Expected> {
     Ok(match name {
-        b"normal" => KernelRole::Normal,
-        b"init" => KernelRole::Init,
-        b"fini" => KernelRole::Fini,
+        word if word == b"normal" => KernelRole::Normal,
+        word if word == b"init" => KernelRole::Init,
+        word if word == b"fini" => KernelRole::Fini,
         _ => return Err(Expected("a kind of kernel")),
     })
 }

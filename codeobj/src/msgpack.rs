@@ -15,7 +15,12 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The number of pairs in the map that starts here.
+    #[inline]
     pub fn map(&mut self) -> Result<u32> {
+        if let [marker @ 0x80..=0x8f, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok(u32::from(marker & 0xf));
+        }
         decode::read_map_len(&mut self.rest).map_err(|_| Expected("a map"))
     }
 
@@ -24,12 +29,23 @@ impl<'a> Reader<'a> {
         decode::read_array_len(&mut self.rest).map_err(|_| Expected("an array"))
     }
 
-    #[inline]
+    /// Steps over these very bytes, if they come next.
+    #[inline(always)]
+    pub fn literal<const N: usize>(&mut self, bytes: &[u8; N]) -> bool {
+        self.rest.strip_prefix(bytes).map(|rest| self.rest = rest).is_some()
+    }
+
+    #[inline(always)]
     pub fn u32(&mut self) -> Result<u32> {
         if let [value @ 0..=0x7f, rest @ ..] = self.rest {
             self.rest = rest;
             return Ok(u32::from(*value));
         }
+        self.wide_u32()
+    }
+
+    #[inline(never)]
+    fn wide_u32(&mut self) -> Result<u32> {
         decode::read_int(&mut self.rest).map_err(|_| Expected("a 32-bit unsigned integer"))
     }
 
@@ -43,15 +59,20 @@ impl<'a> Reader<'a> {
     }
 
     /// A string that is only compared, so is not checked to be UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> Result<&'a [u8]> {
-        let length = match self.rest {
-            [marker @ 0xa0..=0xbf, rest @ ..] => {
-                self.rest = rest;
-                Some(u32::from(marker & 0x1f))
-            }
-            _ => decode::read_str_len(&mut self.rest).ok(),
-        };
+        if let [marker @ 0xa0..=0xbf, rest @ ..] = self.rest
+            && let Some((word, rest)) = rest.split_at_checked(usize::from(marker & 0x1f))
+        {
+            self.rest = rest;
+            return Ok(word);
+        }
+        self.long_word()
+    }
+
+    #[inline(never)]
+    fn long_word(&mut self) -> Result<&'a [u8]> {
+        let length = decode::read_str_len(&mut self.rest).ok();
         length.and_then(|length| self.take(length.into())).ok_or(Expected("a string"))
     }
 

@@ -106,6 +106,7 @@ pub const PARTS: &[Part] = &[
         Whole,
         "__ockl_image_* read_image* write_image* get_image_* sampler_t"
     ),
+    part!("store_half.cl", Whole, "vstore_half* vstorea_half*"),
     part!("async_copy.cl", Whole, "async_work_group_copy async_work_group_strided_copy wait_group_events"),
     part!(
         "atomic.cl",

@@ -94,6 +94,23 @@ fn a_list_refuses_a_kernel_that_prints_and_another_device() {
 }
 
 #[test]
+fn a_list_takes_a_silent_kernel_of_a_program_that_prints() {
+    let rig = Rig::usual();
+    let source = r#"__attribute__((noinline)) void say(void) { printf("%d", 1); }
+        kernel void loud(void) { say(); }
+        kernel void silent(global uint *p) { p[get_global_id(0)] = 7; }"#;
+    let (program, mut recorder) = (rig.build(source, ""), rig.queue.recorder());
+    let mut buffer = rig.queue.zeroed::<u32>(2).unwrap();
+    // SAFETY: each work-item writes its own element.
+    unsafe {
+        recorder.launch(&program.kernel("loud").unwrap(), 1, ()).unwrap_err();
+        recorder.launch(&program.kernel("silent").unwrap(), 2, (&mut buffer,)).unwrap();
+    }
+    rig.queue.replay(&recorder.finish().unwrap()).unwrap();
+    assert_eq!(rig.queue.download(&buffer).unwrap(), [7, 7]);
+}
+
+#[test]
 fn large_transfers_overlap_another_queues_kernel() {
     let rig = Rig::usual();
     let (other, bytes) = (rig.device.queue().unwrap(), crate::rig::random_bytes(10, 3 << 20));

@@ -128,6 +128,39 @@ fn asynchronous_copies_are_whole_in_a_short_group() {
 }
 
 #[test]
+fn stores_of_halves_round_as_they_are_told() {
+    let source = "kernel void k(global float *p) {
+        size_t id = get_global_id(0);
+        T x = p[3 * id];
+        global half *out = (global half *)(p + 3 * id + 1);
+        ulong own[2];
+        vstore_half(x, 0, out);
+        vstore_half_rtz(x, 1, out);
+        vstore_half3_rtp((T3)(0, 0, x), 1, (private half *)own);
+        vstorea_half3_rtn((T3)(0, 0, x), 0, (private half *)own);
+        vstore_half(vload_half(5, (private half *)own), 2, out);
+        vstore_half(vload_half(2, (private half *)own), 3, out);
+    }";
+    // To nearest, to zero, upwards and downwards.
+    let cases: [(f32, [u16; 4]); 9] = [
+        (1e-30, [0, 0, 1, 0]),
+        (-1e-30, [0x8000, 0x8000, 0x8000, 0x8001]),
+        (-0.0, [0x8000; 4]),
+        (1.0, [0x3c00; 4]),
+        (1.0001, [0x3c00, 0x3c00, 0x3c01, 0x3c00]),
+        (-0.9999, [0xbc00, 0xbbff, 0xbbff, 0xbc00]),
+        (65505.0, [0x7bff, 0x7bff, 0x7c00, 0x7bff]),
+        (-1e30, [0xfc00, 0xfbff, 0xfbff, 0xfc00]),
+        (f32::INFINITY, [0x7c00; 4]),
+    ];
+    let row = |x: f32, [a, b, c, d]: [u16; 4]| [x.to_bits() as u16, (x.to_bits() >> 16) as u16, a, b, c, d];
+    for options in ["-DT=float -DT3=float3", "-DT=double -DT3=double3 -cl-std=CL3.0"] {
+        let rows = run(&build(source, options), cases.len(), &cases.map(|(x, _)| row(x, [7; 4])));
+        assert_eq!(rows, cases.map(|(x, halves)| row(x, halves)), "{options}");
+    }
+}
+
+#[test]
 fn old_atomics_count_every_work_item() {
     let source = "kernel void k(global T *p) {
         T id = get_global_id(0), seen = 0, was;

@@ -6,12 +6,14 @@ use alloc::sync::{Arc, Weak};
 use alloc::vec;
 use alloc::vec::Vec;
 use core::mem::ManuallyDrop;
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
+use core::sync::atomic::{AtomicU64, Ordering};
 
 use codeobj::ArgumentKind;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::image::Opaque;
+use super::memory::EPOCH;
 use super::{Event, Image, Memory, Queue, Sampler};
 use crate::arguments::{Form, Value};
 use crate::device_queue::DeviceQueues;
@@ -32,36 +34,51 @@ pub struct Kernel {
     slots: Box<[Slot]>,
     /// The arguments as the kernel reads them. Addresses are right only in a context of one GPU.
     image: Box<[Chunk]>,
-    /// One for each pointer.
-    buffers: Box<[Binding]>,
+    /// One for each pointer, and then none.
+    used: Box<[Option<Used>]>,
     /// The end of the arguments' local memory.
     local_end: u64,
     /// How many arguments are not set, and one more if there are several devices, or any is [`Opaque`]. At zero
     /// the image is ready.
     unready: usize,
+    ready_in: Epoch,
 }
 
-/// A pointer argument's buffer. OpenCL does not let a kernel keep that alive.
-#[derive(Clone)]
-struct Binding {
-    memory: Option<Weak<Memory>>,
-    /// What a launch uses in a context of one GPU: the buffer's resource while that lives, or else the program's.
-    resource: *const Resource,
+/// The last [`EPOCH`] in which a kernel's image was ready and its buffers were alive.
+#[derive(Default)]
+struct Epoch(AtomicU64);
+
+impl Clone for Epoch {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
+
+/// What a launch uses for a pointer in a context of one GPU: the buffer's resource while that lives, or else the
+/// program's.
+#[derive(Clone, Copy)]
+struct Used(NonNull<Resource>);
 
 // SAFETY: it only reads a `Resource`, which is `Sync`.
-unsafe impl Send for Binding {}
+unsafe impl Send for Used {}
 // SAFETY: as above.
-unsafe impl Sync for Binding {}
+unsafe impl Sync for Used {}
+
+impl Used {
+    #[inline(always)]
+    fn of(resource: &Arc<Resource>) -> Option<Self> {
+        NonNull::new(Arc::as_ptr(resource).cast_mut()).map(Self)
+    }
+}
 
 #[derive(Clone)]
 struct Slot {
     parameter: Parameter,
     is_set: bool,
-    /// The place in `buffers`, or the bytes of local memory.
+    /// The place in `used`, or the bytes of local memory.
     detail: usize,
-    /// Where a plain pointer's [`Memory`] is, or zero. Its binding keeps others from taking that place.
-    buffer: usize,
+    /// OpenCL does not let a kernel keep a buffer alive.
+    buffer: Option<Weak<Memory>>,
     opaque: Option<Opaque>,
 }
 
@@ -87,7 +104,7 @@ impl Kernel {
                 parameter,
                 is_set: false,
                 detail: if is_pointer { pointers - 1 } else { 0 },
-                buffer: 0,
+                buffer: None,
                 opaque: None,
             }
         };
@@ -98,9 +115,10 @@ impl Kernel {
             first.parameters.iter().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
         Some(Self {
             image: vec![Chunk::default(); (end as usize).div_ceil(size_of::<Chunk>())].into(),
-            buffers: vec![Binding { memory: None, resource: Arc::as_ptr(&first.code) }; pointers].into(),
+            used: core::iter::repeat_n(Used::of(&first.code), pointers).chain([None]).collect(),
             local_end: first.fixed_local_bytes.into(),
             unready: slots.len() + usize::from(variants.len() > 1 || slots.iter().any(is_opaque)),
+            ready_in: Epoch::default(),
             first,
             variants,
             slots,
@@ -144,11 +162,10 @@ impl Kernel {
         }
     }
 
-    /// Sets any kind of pointer to a buffer of the kernel's context, or to null.
+    /// Sets any kind of pointer to a buffer of the kernel's context.
     #[inline(always)]
-    pub fn set_buffer(&mut self, index: usize, memory: Option<&Arc<Memory>>) {
-        let address = memory.and_then(|memory| memory.only_copy.as_ref()).map_or(0, |(_, address)| *address);
-        self.set_pointer(index, address, memory);
+    pub fn set_buffer(&mut self, index: usize, memory: &Arc<Memory>) {
+        self.set_pointer(index, memory.only_copy.as_ref().map_or(0, |(_, address)| *address), Some(memory));
     }
 
     /// Sets any kind of pointer to a value that is the same on every device, such as one into shared memory.
@@ -161,22 +178,13 @@ impl Kernel {
         let offset = self.begin_set(index, |parameter| is_pointer(parameter.kind));
         let copy =
             memory.and_then(|memory| memory.only_copy.as_ref()).map_or(&self.first.code, |(copy, _)| copy);
-        let binding = Binding { memory: memory.map(Arc::downgrade), resource: Arc::as_ptr(copy) };
-        let slot = &mut self.slots[index];
-        let plain = memory.filter(|_| slot.parameter.kind == ArgumentKind::GlobalBuffer);
-        slot.buffer = plain.map_or(0, |memory| Arc::as_ptr(memory).addr());
+        let (used, slot) = (Used::of(copy), &mut self.slots[index]);
         // SAFETY: `new` made room for every parameter, and a place for every pointer.
         unsafe {
             self.image.as_mut_ptr().byte_add(offset).cast::<u64>().write_unaligned(address);
-            *self.buffers.get_unchecked_mut(self.slots[index].detail) = binding;
+            *self.used.get_unchecked_mut(slot.detail) = used;
         }
-    }
-
-    /// If the argument at `index` is set to a buffer, as a plain pointer, this gives a test for that buffer.
-    #[inline(always)]
-    pub fn buffer_test(&self, index: usize) -> Option<impl Fn(&Arc<Memory>) -> bool> {
-        let place = self.slots.get(index).map(|slot| slot.buffer).filter(|&place| place != 0)?;
-        Some(move |memory: &Arc<Memory>| Arc::as_ptr(memory).addr() == place)
+        slot.buffer = memory.map(Arc::downgrade);
     }
 
     /// Sets an image of the kernel's context.
@@ -217,6 +225,23 @@ impl Kernel {
         slot.parameter.offset as usize
     }
 
+    /// Whether the image is ready, and every buffer is alive. Setting an argument never makes that false.
+    #[inline(always)]
+    fn is_ready(&self) -> bool {
+        EPOCH.load(Ordering::Relaxed) == self.ready_in.0.load(Ordering::Relaxed) || self.is_ready_anew()
+    }
+
+    #[cold]
+    fn is_ready_anew(&self) -> bool {
+        let (epoch, mut buffers) =
+            (EPOCH.load(Ordering::Acquire), self.slots.iter().flat_map(|slot| &slot.buffer));
+        let is_ready = self.unready == 0 && buffers.all(|buffer| buffer.strong_count() > 0);
+        if is_ready {
+            self.ready_in.0.store(epoch, Ordering::Relaxed);
+        }
+        is_ready
+    }
+
     /// Each pointer's buffer, kept alive.
     fn hold_buffers(&self) -> Result<Vec<Option<Arc<Memory>>>, LaunchProblem> {
         let mut held = Vec::new();
@@ -226,13 +251,7 @@ impl Kernel {
                 return Err(unset);
             }
             if is_pointer(slot.parameter.kind) {
-                held.push(
-                    self.buffers[slot.detail]
-                        .memory
-                        .as_ref()
-                        .map(|buffer| buffer.upgrade().ok_or(unset))
-                        .transpose()?,
-                );
+                held.push(slot.buffer.as_ref().map(|buffer| buffer.upgrade().ok_or(unset)).transpose()?);
             }
         }
         Ok(held)
@@ -246,61 +265,62 @@ impl Kernel {
     }
 }
 
-/// The image of a kernel whose buffers no other thread releases.
+/// The image of a kernel that [is ready](Kernel::is_ready), and whose buffers no other thread releases.
 struct Ready<'a>(&'a Kernel);
 
 impl Payload for Ready<'_> {
+    const IS_ORDERING: bool = false;
+
     #[inline(always)]
     fn check(&self, _: &crate::Kernel, _: u64) -> Result<u64, LaunchProblem> {
-        let is_ready = self.0.unready == 0
-            && self
-                .0
-                .buffers
-                .iter()
-                .flat_map(|binding| &binding.memory)
-                .all(|buffer| buffer.strong_count() > 0);
-        // The slow path finds out which argument it is.
-        if is_ready { Ok(self.0.local_end) } else { Err(LaunchProblem::ArgumentUnset { index: 0 }) }
+        Ok(self.0.local_end)
     }
 
     #[inline(always)]
     fn for_each_use(&self, mut visit: impl FnMut(&Arc<Resource>, Access)) {
-        for binding in &self.0.buffers {
-            // SAFETY: it is an `Arc`'s, which the program keeps, or a buffer that `check` found alive. No count is
-            // given up.
-            visit(&ManuallyDrop::new(unsafe { Arc::from_raw(binding.resource) }), Access::Read);
+        // A loop with a count would be unrolled, which costs more than it saves for a few buffers.
+        let mut next = self.0.used.as_ptr();
+        // SAFETY: the list ends with none. Each resource is an `Arc`'s, which the program keeps, or a buffer that
+        // is alive. No count is given up.
+        unsafe {
+            while let Some(Used(resource)) = *next {
+                visit(&ManuallyDrop::new(Arc::from_raw(resource.as_ptr())), Access::Read);
+                next = next.add(1);
+            }
         }
     }
 
     #[inline(always)]
     unsafe fn write(&self, _: &crate::Kernel, _: u64, arguments: NonNull<u8>) {
+        // A call of `memcpy` would send the launch's values to the stack.
         // SAFETY: the kernel's room is a whole number of chunks, and covers the image.
-        unsafe {
-            match &*self.0.image {
-                [only] => arguments.cast().write_unaligned(*only),
-                image => {
-                    ptr::copy_nonoverlapping(image.as_ptr().cast(), arguments.as_ptr(), size_of_val(image))
-                }
-            }
+        let put = |place: usize, chunk: Chunk| unsafe {
+            arguments.cast::<Chunk>().add(place).write_unaligned(chunk)
+        };
+        match &*self.0.image {
+            [only] => put(0, *only),
+            image => image.iter().enumerate().for_each(|(place, chunk)| put(place, *chunk)),
         }
     }
 }
 
 impl Queue {
     /// Publishes a launch if it is valid, has nothing to wait for, and needs nothing but its place in the ring.
-    /// Otherwise it does nothing.
+    /// It shows the launch's event to `keep`. Otherwise it does nothing.
     ///
     /// # Safety
     ///
     /// As for [`launch`](Self::launch), and no other thread releases one of the kernel's buffers meanwhile.
     #[inline(always)]
-    pub unsafe fn launch_in_order<const N: usize>(
+    pub unsafe fn launch_in_order<const N: usize, T>(
         &self,
         kernel: &Kernel,
         grid: &Grid<N>,
-    ) -> Option<crate::Event> {
+        keep: impl FnOnce(&crate::Event) -> T,
+    ) -> Option<T> {
+        let ready = kernel.is_ready().then_some(Ready(kernel))?;
         // SAFETY: as the caller vouches.
-        unsafe { Launch::new(&kernel.first, grid, &Ready(kernel)).ok()?.publish_in_order(&self.main) }
+        unsafe { Launch::new(&kernel.first, grid, &ready).ok()?.publish_in_order(&self.main, keep) }
     }
 
     /// Launches a kernel of this queue's context, which was built for its device.
@@ -351,7 +371,7 @@ impl Queue {
         let launch = Launch::new(variant, grid, &values[..]).map_err(|problem| variant.refuse(problem))?;
         self.submit(waits, &uses, |queue| {
             // SAFETY: as the caller vouches.
-            if let Some(event) = unsafe { launch.publish_in_order(queue) } {
+            if let Some(event) = unsafe { launch.publish_in_order(queue, crate::Event::clone) } {
                 return Ok(event.into());
             }
             // SAFETY: as above.

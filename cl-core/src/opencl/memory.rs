@@ -7,7 +7,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use kfd::Mutex;
 
@@ -20,6 +20,10 @@ use crate::{Queue, Result, View};
 
 /// The most that a move between GPUs holds on the host at once.
 const MOVE_BYTES: usize = 32 << 20;
+
+/// Goes up whenever a [`Memory`] is dropped, and is never zero. While it stands still, a kernel knows its buffers to
+/// be alive without looking at each.
+pub(super) static EPOCH: AtomicU64 = AtomicU64::new(1);
 
 /// A buffer, or a part of one.
 pub struct Memory {
@@ -318,6 +322,8 @@ impl Drop for HostCopy {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        // Pairs with a kernel's check, which then sees that no reference is left.
+        EPOCH.fetch_add(1, Ordering::Release);
         self.destructors.get_mut().drain(..).rev().for_each(|destructor| destructor());
     }
 }

@@ -78,6 +78,7 @@ cases! {
         source_as_people_save_it_builds on [GPU],
         an_error_has_the_users_line_number on [GPU],
         arguments_are_kept_replaced_and_checked on PROFILES,
+        an_argument_follows_its_handle_to_a_new_buffer on [GPU],
         a_kernel_may_ask_for_1024_work_items on [GPU],
         sub_group_queries_agree_with_the_kernel on [GPU],
         bad_handles_get_their_codes on [GPU];

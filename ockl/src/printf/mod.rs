@@ -12,6 +12,9 @@ use codeobj::PrintfFormat;
 
 use conversion::Conversion;
 
+/// In a program with this symbol, the hidden argument for host calls is a buffer for `printf`.
+pub const MARKER: &str = "__barecl_printf_1";
+
 /// The bytes at the start of a buffer that hold no record.
 pub const HEADER_BYTES: usize = 8;
 

@@ -161,3 +161,26 @@ CASE(fault) {
     GIVES(CL_OUT_OF_RESOURCES, clFinish(queue));
     GIVES(CL_OUT_OF_RESOURCES, clEnqueueFillBuffer(queue, number, "", 1, 0, 1, NO_EVENTS));
 }
+
+// The allocator hands a released buffer's handle to the next one.
+CASE(an_argument_follows_its_handle_to_a_new_buffer) {
+    cl_kernel kernel = new_kernel(APPEND);
+    SET(kernel, 1, cl_uint, 7);
+    for (cl_ulong start = 0; start < 20; start++) {
+        cl_mem buffer = new_number(start);
+        SET(kernel, 0, cl_mem, buffer);
+        OK(clSetKernelArgSVMPointer(kernel, 0, NULL));
+        for (int turn = 0; turn < 2; turn++) {
+            SET(kernel, 0, cl_mem, buffer);
+            OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, NO_EVENTS));
+        }
+        CHECK(number_in(queue, buffer) == 100 * start + 77);
+        OK(clReleaseMemObject(buffer));
+        GIVES(CL_INVALID_KERNEL_ARGS, clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, NO_EVENTS));
+        buffer = new_number(start);
+        SET(kernel, 0, cl_mem, buffer);
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, NO_EVENTS));
+        CHECK(number_in(queue, buffer) == 10 * start + 7);
+        OK(clReleaseMemObject(buffer));
+    }
+}
