@@ -31,4 +31,5 @@ mod toolchain;
 mod unit;
 
 pub use clang::Clang;
+pub use options::{CompileOptions, LinkOptions};
 pub use settings::Settings;

@@ -33,13 +33,14 @@ const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
 /// The options of `clBuildProgram` and `clCompileProgram`.
 #[derive(Debug)]
-pub(crate) struct CompileOptions {
+pub struct CompileOptions {
     /// What clang is given.
     pub arguments: Vec<String>,
-    pub include_directories: Vec<String>,
+    pub(crate) include_directories: Vec<String>,
 }
 
 impl CompileOptions {
+    /// Checks options without building anything.
     pub fn parse(options: &str) -> Result<Self, BuildError> {
         let (mut arguments, mut include_directories) = (Vec::new(), Vec::new());
         let (mut standard, mut level) = ("CL1.2", "-O3");
@@ -80,33 +81,34 @@ impl CompileOptions {
     }
 
     /// The options of `clCompileProgram`.
-    pub fn parse_for_linking(options: &str) -> Result<Self, BuildError> {
+    pub(crate) fn parse_for_linking(options: &str) -> Result<Self, BuildError> {
         Some(Self::parse(options)?)
             .filter(|options| !options.has(WAVE64))
             .ok_or_else(|| invalid(format!("{WAVE64} is only for a program that is built in one step")))
     }
 
-    pub fn has(&self, option: &str) -> bool {
+    pub(crate) fn has(&self, option: &str) -> bool {
         self.arguments.iter().any(|word| word == option)
     }
 
-    pub fn has_any(&self, options: &[&str]) -> bool {
+    pub(crate) fn has_any(&self, options: &[&str]) -> bool {
         options.iter().any(|option| self.has(option))
     }
 
     /// The text of the `-D` options, and then `source`.
-    pub fn texts<'a>(&'a self, source: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    pub(crate) fn texts<'a>(&'a self, source: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
         self.arguments.iter().filter_map(|word| word.strip_prefix("-D")).map(str::as_bytes).chain([source])
     }
 }
 
 /// The options of `clLinkProgram`. Those for arithmetic are permissions, of which no use is made.
 #[derive(Debug)]
-pub(crate) struct LinkOptions {
-    pub create_library: bool,
+pub struct LinkOptions {
+    pub(crate) create_library: bool,
 }
 
 impl LinkOptions {
+    /// Checks options without linking anything.
     pub fn parse(options: &str) -> Result<Self, BuildError> {
         let (mut create_library, mut enable_link_options) = (false, false);
         for word in split(options)? {

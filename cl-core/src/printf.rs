@@ -2,7 +2,6 @@
 
 use alloc::sync::Arc;
 use alloc::vec;
-use alloc::vec::Vec;
 
 use ockl::printf::{self, HEADER_BYTES};
 
@@ -44,12 +43,11 @@ fn run(printer: Printer, queue: &Queue, program: &Program, launch: Launch) -> Re
     })?;
     let (events, program) = (launch(resource)?, program.clone());
     queue.run_on_host(move |queue| {
-        let (mut records, mut text) = (vec![0; HEADER_BYTES], Vec::new());
+        let mut records = vec![0; HEADER_BYTES];
         queue.read(buffer.view(..HEADER_BYTES)?, &mut records)?;
         records.resize(printf::used_bytes(&records).min(PRINTF_BUFFER_BYTES), 0);
         queue.read(buffer.view(..records.len())?, &mut records)?;
-        printf::format(&records, program.printf_formats(), &mut text);
-        (printer.sink)(&text);
+        printf::format(&records, program.printf_formats(), &mut |text| (printer.sink)(text));
         Ok(())
     })?;
     Ok(events)

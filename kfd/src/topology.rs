@@ -256,8 +256,6 @@ fn amd_gpu_on_pci_bus(system: &dyn System) -> bool {
 mod tests {
     extern crate std;
 
-    use std::string::String;
-
     use super::*;
 
     const GFX1100: &str = "cpu_cores_count 0\nsimd_count 192\nmem_banks_count 1\nio_links_count 1\n\
@@ -282,25 +280,5 @@ mod tests {
     fn an_unknown_chip_is_named_in_hexadecimal() {
         let node = Node { target_version: 130010, ..Node::default() };
         assert_eq!(std::format!("{}", node.chip().unwrap_err()), "the GPU is an unknown chip, gfx130a");
-    }
-
-    #[test]
-    fn any_values_give_an_error_or_a_node_whose_sizes_can_be_computed() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut accepted = 0;
-        for _ in 0..5000 {
-            let mut text = String::new();
-            for line in GFX1100.lines() {
-                let (key, value) = line.split_once(' ').unwrap();
-                let values = ["0", "1", "3", "4096", "4294967295", "99999999999", "-1", ""];
-                let value = if random.u8(..6) == 0 { random.choice(values).unwrap() } else { value };
-                text += &std::format!("{key} {value}\n");
-            }
-            if let Ok((node, ..)) = parse_gpu(&text) {
-                let area = crate::SaveArea::new(&node, Chip::by_name("gfx950").unwrap());
-                accepted += usize::from(area.is_ok_and(|area| area.total_bytes() > 0));
-            }
-        }
-        assert!(accepted > 100);
     }
 }

@@ -129,8 +129,14 @@ fn clang(source: &str, arguments: &[String]) -> PathBuf {
 }
 
 /// Packs code objects, each under its target, as clang's bundler does for HIP. With `compressed_version`
-/// (2 or 3) the bundle is compressed, under that version of the header.
+/// (1 to 3) the bundle is compressed, under that version of the header.
 pub fn bundle(entries: &[(&str, Vec<u8>)], compressed_version: Option<u32>) -> Vec<u8> {
+    if compressed_version == Some(1) {
+        // The bundler no longer writes this version, nor zlib.
+        let size_and_hash = &bundle(entries, Some(2))[12..24];
+        let data = miniz_oxide::deflate::compress_to_vec_zlib(&bundle(entries, None), 6);
+        return [b"CCOB\x01\0\0\0", size_and_hash, &data].concat();
+    }
     let make = |dir: &Path| {
         let mut bundler = Command::new("clang-offload-bundler-22");
         bundler.args(["--type=o", "--bundle-align=8", "--output", OUTPUT]).current_dir(dir);

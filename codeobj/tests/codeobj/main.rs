@@ -3,7 +3,6 @@
 mod damage;
 mod image;
 mod kernels;
-mod mutation;
 mod targets;
 
 use codeobj::Target;
@@ -60,10 +59,4 @@ fn section_headers(elf: &[u8], kind: u8) -> impl Iterator<Item = usize> {
 /// The place of the first dynamic relocation.
 fn first_relocation(elf: &[u8]) -> usize {
     read_u64(elf, section_headers(elf, 4).next().unwrap() + 24) as usize
-}
-
-/// `bundle` under a version 1 header and zlib, which the installed bundler no longer writes.
-fn zlib_version_1(bundle: &[u8], version_2: &[u8]) -> Vec<u8> {
-    let size_and_hash = &version_2[12..24];
-    [b"CCOB\x01\0\0\0", size_and_hash, &miniz_oxide::deflate::compress_to_vec_zlib(bundle, 6)].concat()
 }

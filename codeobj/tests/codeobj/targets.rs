@@ -3,7 +3,7 @@
 use codeobj::{CodeObject, Error};
 use testkit::DeviceCode;
 
-use crate::{device, patched, zlib_version_1};
+use crate::{device, patched};
 
 fn empty() -> DeviceCode {
     DeviceCode::c("__attribute__((amdgpu_kernel)) void k(void) {}")
@@ -86,9 +86,8 @@ fn bundles_from_the_hip_driver() {
 #[test]
 fn compressed_bundles_of_each_version() {
     let entries = ["gfx942", "gfx1100"].map(|target| (target, empty().build(target)));
-    let [plain, second, third] = [None, Some(2), Some(3)].map(|version| testkit::bundle(&entries, version));
-    let first = zlib_version_1(&plain, &second);
-    for (bundle, version) in [first, second, third].into_iter().zip(1..) {
+    for version in 1..=3_u8 {
+        let bundle = testkit::bundle(&entries, Some(version.into()));
         assert_eq!(bundle[4], version);
         assert!(CodeObject::select(&bundle, device("gfx1100")).unwrap().bytes() == entries[1].1);
         let padded = [&bundle[..], &[0; 100]].concat();

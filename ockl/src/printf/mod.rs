@@ -18,6 +18,9 @@ pub const MARKER: &str = "__barecl_printf_1";
 /// The bytes at the start of a buffer that hold no record.
 pub const HEADER_BYTES: usize = 8;
 
+/// How much text is gathered before it is passed on. With wide fields, a full buffer stands for gigabytes.
+const HELD_BYTES: usize = 32 << 10;
+
 /// What `device/printf.cl` fills a record with before the arguments are stored.
 const UNWRITTEN: [u8; 4] = 0x9d3f_6ac1_u32.to_le_bytes();
 
@@ -37,13 +40,30 @@ pub fn used_bytes(mut header: &[u8]) -> usize {
     HEADER_BYTES + take_word(&mut header).unwrap_or(0) as usize
 }
 
-/// Appends to `out` what a launch printed into `buffer`. It stops at a record that makes no sense.
-pub fn format(buffer: &[u8], formats: &[PrintfFormat], out: &mut Vec<u8>) {
+/// Gives `sink` what a launch printed into `buffer`, in one piece unless it is long. It stops at a record that
+/// makes no sense.
+pub fn format(buffer: &[u8], formats: &[PrintfFormat], sink: &mut dyn FnMut(&[u8])) {
     let mut records = buffer.get(HEADER_BYTES..used_bytes(buffer).min(buffer.len())).unwrap_or_default();
-    while format_record(&mut records, formats, out).is_some() {}
+    let mut out = Vec::new();
+    while format_record(&mut records, formats, &mut out, sink).is_some() {
+        flush(&mut out, HELD_BYTES, sink);
+    }
+    flush(&mut out, 0, sink);
 }
 
-fn format_record(records: &mut &[u8], formats: &[PrintfFormat], out: &mut Vec<u8>) -> Option<()> {
+fn flush(out: &mut Vec<u8>, most_held: usize, sink: &mut dyn FnMut(&[u8])) {
+    if out.len() > most_held {
+        sink(out);
+        out.clear();
+    }
+}
+
+fn format_record(
+    records: &mut &[u8],
+    formats: &[PrintfFormat],
+    out: &mut Vec<u8>,
+    sink: &mut dyn FnMut(&[u8]),
+) -> Option<()> {
     let id = take_word(records)?;
     let format = formats.iter().find(|format| format.id == id)?;
     let sizes: Vec<_> = format.argument_sizes.iter().map(|&size| size as usize).collect();
@@ -56,6 +76,8 @@ fn format_record(records: &mut &[u8], formats: &[PrintfFormat], out: &mut Vec<u8
             Some((conversion, argument)) => conversion.print(argument, out),
             None => out.extend(piece.text),
         }
+        // Only a huge record is split, so that other threads' text comes between lines.
+        flush(out, 2 * HELD_BYTES, sink);
     }
     Some(())
 }

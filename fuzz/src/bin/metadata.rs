@@ -1,0 +1,3 @@
+#![no_main]
+
+barecl_fuzz::target!(METADATA);
