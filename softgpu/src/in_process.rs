@@ -1,17 +1,17 @@
 //! The front end for a driver in this process: [`kfd::System`], with the kernel's real mapping offsets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use kfd::{Access, Advice, Errno, Fd, Linux, MapRequest, System};
+use kfd::{Access, Advice, Errno, Fd, Linux, MapFlags, MapRequest, System};
 use parking_lot::Mutex;
 use rustix::process::{Pid, getpid};
 
-use crate::Machine;
 use crate::kernel::{Caller, File, Offsets, Process, UserMemory, Vicinity};
+use crate::{Holdings, Machine};
 
 /// Far from real descriptors, so that mixing the two up fails.
 const FIRST_FD: i32 = 1 << 24;
@@ -20,8 +20,16 @@ pub struct InProcess {
     owner: Pid,
     process: Mutex<Option<Arc<Process>>>,
     descriptors: Mutex<BTreeMap<i32, Descriptor>>,
+    mappings: Mutex<Mappings>,
     /// How many calls pass before one fails, and its error.
     pub failure: Mutex<Option<(u64, Errno)>>,
+}
+
+#[derive(Default)]
+struct Mappings {
+    /// Where those start that the CPU may touch.
+    accessible: BTreeSet<usize>,
+    bytes: usize,
 }
 
 enum Descriptor {
@@ -36,7 +44,31 @@ impl InProcess {
             owner: getpid(),
             process: Mutex::default(),
             descriptors: Mutex::default(),
+            mappings: Mutex::default(),
             failure: Mutex::default(),
+        }
+    }
+
+    pub fn holdings(&self) -> Holdings {
+        let events = self.process.lock().as_ref().map_or(0, |process| process.events.count());
+        let (descriptors, mappings) = (self.descriptors.lock().len(), self.mappings.lock());
+        let (mappings, reserved_bytes) = (mappings.accessible.len(), mappings.bytes);
+        Holdings { descriptors, mappings, reserved_bytes, events, ..Holdings::default() }
+    }
+
+    fn note_map(&self, start: NonNull<u8>, request: &MapRequest) {
+        if !self.is_forked() {
+            let mut mappings = self.mappings.lock();
+            mappings.accessible.extend((!request.protection.is_empty()).then_some(start.addr().get()));
+            mappings.bytes += if request.flags.contains(MapFlags::FIXED) { 0 } else { request.len };
+        }
+    }
+
+    fn note_unmap(&self, start: usize, len: usize) {
+        if !self.is_forked() {
+            let mut mappings = self.mappings.lock();
+            mappings.accessible.extract_if(start..start + len, |_| true).for_each(drop);
+            mappings.bytes = mappings.bytes.saturating_sub(len);
         }
     }
 
@@ -161,7 +193,7 @@ unsafe impl System for Machine {
                 self.admit_and_count()?;
             }
             // SAFETY: the caller's promises are those that Linux needs.
-            return unsafe { Linux.map(request) };
+            return unsafe { Linux.map(request) }.inspect(|&start| self.in_process.note_map(start, &request));
         };
         self.admit_and_count()?;
         let file = self.in_process.file(fd.0).ok_or(Errno::BADF)?;
@@ -179,12 +211,14 @@ unsafe impl System for Machine {
             if file.is_kfd() {
                 Linux.advise(start, request.len, Advice::LinuxDontFork)?;
             }
+            self.in_process.note_map(start, &request);
             Ok(start)
         }
     }
 
     unsafe fn unmap(&self, address: NonNull<u8>, len: usize) -> Result<(), Errno> {
         self.count_call();
+        self.in_process.note_unmap(address.addr().get(), len);
         // SAFETY: the caller's promises are those that Linux needs.
         unsafe { Linux.unmap(address, len) }
     }

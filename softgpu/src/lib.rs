@@ -27,6 +27,6 @@ pub mod sim;
 
 pub use config::{Config, ConfigError};
 pub use machine::Machine;
-pub use report::{Counters, DispatchReport, Fault, PacketRecord, QueueRecord, Record, Violation};
+pub use report::{Counters, DispatchReport, Fault, Holdings, PacketRecord, QueueRecord, Record, Violation};
 pub use rule::Rule;
 pub use softgpu_shader::{Access, CLASSES, Counts, Rule as ShaderRule};

@@ -12,7 +12,7 @@ use crate::gpu::Gpu;
 use crate::in_process::InProcess;
 use crate::kernel::Sysfs;
 use crate::report::Log;
-use crate::{Config, Counters, DispatchReport, Fault, Record, Violation};
+use crate::{Config, Counters, DispatchReport, Fault, Holdings, Record, Violation};
 
 /// Linux and its GPUs, as one process sees them through [`kfd::System`].
 ///
@@ -86,6 +86,12 @@ impl Machine {
         *self.platform.log.counters.lock()
     }
 
+    /// What this process holds now.
+    pub fn holdings(&self) -> Holdings {
+        let Counters { live_allocations: buffers, live_queues: queues, .. } = self.counters();
+        Holdings { buffers, queues, ..self.in_process.holdings() }
+    }
+
     /// The queues and packets so far. It is empty without the `record` option.
     pub fn record(&self) -> Record {
         self.platform.log.record.lock().clone()
@@ -113,5 +119,10 @@ impl Machine {
     /// `close` and `unmap` neither count nor fail.
     pub fn fail_call(&self, calls: u64, errno: Errno) {
         *self.in_process.failure.lock() = Some((calls, errno));
+    }
+
+    /// Undoes [`fail_call`](Self::fail_call), and says whether that failure was still to come.
+    pub fn call_off_failure(&self) -> bool {
+        self.in_process.failure.lock().take().is_some()
     }
 }

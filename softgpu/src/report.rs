@@ -89,12 +89,35 @@ pub struct Counters {
     pub lane_instructions: u64,
     /// AQL packets that were taken.
     pub packets: u64,
+    /// Interrupts that a hostile machine lost.
+    pub lost_interrupts: u64,
+    /// Interrupts that it raised twice.
+    pub repeated_interrupts: u64,
+    /// Times that it preempted a queue.
+    pub preemptions: u64,
     /// The sizes of all the buffers that were allocated.
     pub allocated_bytes: u64,
     /// Buffers that are allocated now.
     pub live_allocations: u64,
     /// Queues that exist now.
     pub live_queues: u64,
+}
+
+/// What the process that made a machine holds of it now, by which tests find leaks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Holdings {
+    /// Open files.
+    pub descriptors: usize,
+    /// Mappings that the CPU may touch.
+    pub mappings: usize,
+    /// The size of all mappings, with those that only reserve addresses.
+    pub reserved_bytes: usize,
+    /// The kernel's buffers.
+    pub buffers: u64,
+    /// Events of all kinds.
+    pub events: usize,
+    /// Compute and SDMA queues.
+    pub queues: u64,
 }
 
 /// What one dispatch did.

@@ -220,6 +220,7 @@ impl Firmware<'_> {
         }
         self.vm.platform.chaos.delay();
         if self.vm.platform.chaos.one_in(64) {
+            self.vm.platform.log.counters.lock().preemptions += 1;
             self.preempt()?;
         }
         match packet.header().packet_type() {

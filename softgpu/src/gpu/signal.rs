@@ -71,7 +71,15 @@ impl<'v> Signal<'v> {
         let early = chaos.one_in(4).then(target).transpose()?;
         change()?;
         let (mailbox, event_id) = early.map_or_else(target, Ok)?;
-        if mailbox != 0 {
+        if mailbox == 0 {
+            return Ok(());
+        }
+        // A hostile machine sometimes interrupts again, when the host may have moved on.
+        let repeats = u64::from(chaos.one_in(8));
+        if repeats > 0 {
+            self.vm.platform.log.counters.lock().repeated_interrupts += repeats;
+        }
+        for _ in 0..=repeats {
             chaos.delay();
             let place = self.vm.find(mailbox, Access::Write)?;
             place.buffer.swap(place.offset, u64::from(event_id))?;
@@ -93,5 +101,7 @@ impl<'v> Signal<'v> {
 pub fn interrupt(vm: &Vm, event_id: u32) {
     if vm.platform.config.no_lost_interrupts || !vm.platform.chaos.one_in(32) {
         vm.events.interrupt(event_id);
+    } else {
+        vm.platform.log.counters.lock().lost_interrupts += 1;
     }
 }

@@ -97,6 +97,10 @@ impl Events {
         self.table.lock().reports_queue_errors
     }
 
+    pub fn count(&self) -> usize {
+        self.table.lock().events.len()
+    }
+
     pub(super) fn set_reports_queue_errors(&self, enable: bool) {
         self.table.lock().reports_queue_errors = enable;
     }

@@ -70,7 +70,7 @@ pub struct Process {
     kfd: Arc<File>,
     /// One for each GPU that is not hidden.
     vms: Vec<Arc<Vm>>,
-    events: Arc<Events>,
+    pub events: Arc<Events>,
     /// The device's threads never take this lock, so it can be held while they are joined.
     state: Mutex<State>,
 }
