@@ -2,7 +2,6 @@
 
 use core::mem::offset_of;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use kfd::uapi::PAGE_SIZE;
 use kfd::{Deadline, ErrorReporting, QueueBuffers, Usage};
@@ -10,6 +9,7 @@ use zerocopy::IntoBytes;
 
 use crate::layout::{self, AmdQueue, AmdSignal, DispatchPacket, HsaQueue, PACKET_SIZE};
 use crate::scratch::Slots;
+use crate::sync::{self, AtomicU32, AtomicU64, Ordering};
 use crate::{Error, Monitor, Packet, QueueError, RingFull, Scratch, Signal, code_cache};
 
 // The control page starts with the `amd_queue_t`, and ends with what else a queue needs.
@@ -134,7 +134,7 @@ impl<'g> AqlQueue<'g> {
         // SAFETY: the slots lie in the ring and the GPU has left them. The caller vouches for the packets.
         let write = |index: u64, &Packet([header, body @ ..]): &Packet| unsafe {
             let slot = slots.add((index & mask) as usize).cast::<u32>();
-            slot.add(1).cast().write(body);
+            sync::fill(slot.add(1).cast(), body);
             // The GPU may fetch a packet as soon as its header is valid, even with no doorbell.
             AtomicU32::from_ptr(slot.as_ptr()).store(header, Ordering::Release);
         };
@@ -236,6 +236,6 @@ impl<'g> AqlQueue<'g> {
     #[inline]
     fn word(&self, offset: usize) -> &AtomicU64 {
         // SAFETY: the word is aligned, lives as long as the queue, and is only ever reached as an atomic.
-        unsafe { self.control(offset).as_ref() }
+        unsafe { AtomicU64::from_ptr(self.control(offset).as_ptr()) }
     }
 }

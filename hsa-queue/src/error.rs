@@ -18,6 +18,9 @@ pub enum Error {
     /// The deadline passed first. The work may still complete.
     #[error("the deadline passed before the GPU was done")]
     TimedOut,
+    /// A wait outlasted its limit, so the GPU was given up.
+    #[error("a wait for it lasted longer than its limit")]
+    Stalled,
     /// The GPU completes a queue's packets, but does not free their slots.
     #[error("the GPU's read index has stopped behind the packets that it completed")]
     ReadIndexStuck,

@@ -16,6 +16,7 @@ mod scratch;
 pub mod sdma;
 mod shared;
 mod signal;
+mod sync;
 mod trap;
 
 pub use aql::AqlQueue;

@@ -1,11 +1,10 @@
 //! Waiting for a GPU: spin briefly, then sleep on an event, and watch for faults throughout.
 
-use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use core::time::Duration;
 
-use kfd::{Deadline, Event, Gpu, Mailbox, Mutex, Watch};
-use rustix::thread::futex;
+use kfd::{Deadline, Event, Gpu, Mailbox, Watch};
 
+use crate::sync::{self, AtomicBool, AtomicU32, Mutex, Ordering, futex};
 use crate::{Error, Signal};
 
 /// Long enough for a small kernel, whose result an interrupt would delay.
@@ -134,9 +133,9 @@ impl<'g> Monitor<'g> {
         if is_done() {
             return Ok(());
         }
-        let start = kfd::now();
+        let start = sync::now();
         let spin = if self.is_lost() { Duration::ZERO } else { deadline.left_at(start).min(SPIN) };
-        while kfd::now() - start < spin {
+        while sync::now() - start < spin {
             for _ in 0..POLLS {
                 if is_done() {
                     return Ok(());
@@ -157,7 +156,7 @@ impl<'g> Monitor<'g> {
             if has_timed_out {
                 return Err(Error::TimedOut);
             }
-            let now = kfd::now();
+            let now = sync::now();
             let left = deadline.left_at(now);
             has_timed_out = left.is_zero();
             self.sleep(round, ((now - start) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP).min(left), is_done)?;

@@ -1,7 +1,8 @@
 //! An AQL ring with many producers.
 
-use kfd::{Deadline, Mutex, MutexGuard};
+use kfd::Deadline;
 
+use crate::sync::{Mutex, MutexGuard};
 use crate::{AqlQueue, Error, Packet, Signal};
 
 /// A compute queue that any number of threads push to.

@@ -2,12 +2,12 @@
 
 use core::cell::UnsafeCell;
 use core::ops::{Deref, Range};
-use core::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 use kfd::{HostMemory, Mailbox, Usage};
 use zerocopy::IntoBytes;
 
 use crate::layout::{AmdSignal, SIGNAL_KIND_USER};
+use crate::sync::{AtomicI64, AtomicU64, Ordering, fence};
 use crate::{Error, Monitor};
 
 /// A signal, which is pending until one command completes it.
@@ -61,7 +61,9 @@ impl Signal {
     /// Asks for an interrupt at completion. The GPU changes the value and then reads the mailbox, so a
     /// caller that still finds the signal pending after this will be woken.
     pub(crate) fn arm(&self, mailbox: Mailbox) {
-        self.mailbox().store(mailbox.address, Ordering::SeqCst);
+        self.mailbox().store(mailbox.address, Ordering::Relaxed);
+        // Keeps the caller's look at the value behind the store.
+        fence(Ordering::SeqCst);
     }
 
     #[inline]

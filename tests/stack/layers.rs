@@ -77,7 +77,7 @@ fn a_bad_packet_is_reported_by_either_route() {
 }
 
 #[test]
-fn sdma_copies_the_programs_own_pages_and_wraps_its_ring() {
+fn sdma_copies_and_clears_the_programs_own_pages_and_wraps_its_ring() {
     for spec in profiles().iter().filter(|spec| !spec.contains("no-sdma")) {
         let referee = Referee::new(spec);
         let (gpu, len) = (referee.gpu(), 9 << 20);
@@ -97,8 +97,13 @@ fn sdma_copies_the_programs_own_pages_and_wraps_its_ring() {
         copy(vram.address(), user.address(), len);
         (0..100).for_each(|at| copy(user.address() + at, vram.address() + at + 1, 1));
         copy(user.address() + 100, vram.address() + 101, len - 101);
+        // SAFETY: as above.
+        unsafe { queue.clear(user.address() + 8, 5 << 20, &signals[0]) }.unwrap();
+        monitor.wait(&signals[0], patience(), &mut || Ok(())).unwrap();
         drop(user);
-        assert!(pages[..len - 1] == random_bytes(5, len)[1..]);
+        let mut expected = random_bytes(5, len).split_off(1);
+        expected[8..][..5 << 20].fill(0);
+        assert!(pages[..len - 1] == expected);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The SDMA packets that a copy needs, as ROCr's `sdma_registers.h` lays them out.
+//! The SDMA packets that a copy or a fill needs, as ROCr's `sdma_registers.h` lays them out.
 //!
 //! A packet starts with a dword that holds the operation in its low byte and a sub-operation in the next.
 //! A zero dword does nothing. Addresses are split into a low and a high dword.
@@ -14,6 +14,10 @@ pub const OP_FENCE: u8 = 5;
 pub const OP_TRAP: u8 = 6;
 /// Polls a register or memory, or flushes the host data path.
 pub const OP_POLL_REGMEM: u8 = 8;
+/// Repeats a constant.
+pub const OP_FILL: u8 = 11;
+/// The [extra bits](Header::extra) of a fill whose constant is a dword.
+pub const FILL_DWORDS: u16 = 2 << 14;
 /// Writes back and invalidates caches, from gfx10 on.
 pub const OP_GCR: u8 = 17;
 /// The sub-operation of [`OP_GCR`] that user queues may use.
@@ -48,6 +52,20 @@ pub struct CopyLinear {
     pub source: [u32; 2],
     /// The address to write.
     pub destination: [u32; 2],
+}
+
+/// A fill with one dword.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct ConstantFill {
+    /// [`OP_FILL`] with [`FILL_DWORDS`].
+    pub header: Header,
+    /// The address to write, a multiple of four.
+    pub destination: [u32; 2],
+    /// What to write.
+    pub data: u32,
+    /// The count of bytes, minus four.
+    pub count: u32,
 }
 
 /// An ordered store of one dword.

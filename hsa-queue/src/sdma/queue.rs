@@ -1,13 +1,12 @@
 //! The SDMA ring: copies that leave the compute units free. The packets are ROCr's `BlitSdma`'s.
 
-use core::sync::atomic::{AtomicU64, Ordering};
-
 use gfx_chip::Generation;
 use kfd::uapi::PAGE_SIZE;
 use kfd::{QueueBuffers, Usage};
 use zerocopy::IntoBytes;
 
-use super::layout::{self, CacheControl, CacheRequest, CopyLinear, Fence, Header, Trap};
+use super::layout::{self, CacheControl, CacheRequest, ConstantFill, CopyLinear, Fence, Header, Trap};
+use crate::sync::{self, AtomicU64, Ordering};
 use crate::{Error, Monitor, RingFull, Signal};
 
 /// Every copy takes this much of the ring, padded with no-ops. So none crosses the ring's end, and none is
@@ -75,6 +74,35 @@ impl<'g> SdmaQueue<'g> {
         len: usize,
         signal: &Signal,
     ) -> Result<(), RingFull> {
+        // SAFETY: as the caller vouches.
+        unsafe { self.submit(destination, Some(source), len, signal) }
+    }
+
+    /// Like [`copy`](Self::copy), but writes zeros.
+    ///
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy).
+    ///
+    /// # Panics
+    ///
+    /// Also if `destination` or `len` is no multiple of four.
+    pub unsafe fn clear(&mut self, destination: u64, len: usize, signal: &Signal) -> Result<(), RingFull> {
+        assert!((destination | len as u64).is_multiple_of(4), "a fill is of whole dwords");
+        // SAFETY: as the caller vouches.
+        unsafe { self.submit(destination, None, len, signal) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy).
+    unsafe fn submit(
+        &mut self,
+        destination: u64,
+        source: Option<u64>,
+        len: usize,
+        signal: &Signal,
+    ) -> Result<(), RingFull> {
         assert!(len <= Self::MAX_COPY_BYTES, "copy too long for one submission");
         if !self.has_room() {
             return Err(RingFull);
@@ -85,7 +113,7 @@ impl<'g> SdmaQueue<'g> {
         self.written += SUBMISSION_BYTES as u64;
         // SAFETY: the slot lies in the ring and the engine has left it. The caller vouches for the copy.
         unsafe {
-            self.queue.buffers().ring.start().add(offset).cast().write(submission);
+            sync::fill(self.queue.buffers().ring.start().add(offset).cast(), submission);
             // A queue that is off the GPU has no doorbell, and the scheduler looks here for work.
             self.pointer(WRITE_POINTER).store(self.written, Ordering::Release);
             self.queue.doorbell().ring(self.written);
@@ -93,7 +121,14 @@ impl<'g> SdmaQueue<'g> {
         Ok(())
     }
 
-    fn encode(&self, destination: u64, source: u64, len: usize, signal: &Signal) -> [u8; SUBMISSION_BYTES] {
+    /// With no `source`, it clears.
+    fn encode(
+        &self,
+        destination: u64,
+        source: Option<u64>,
+        len: usize,
+        signal: &Signal,
+    ) -> [u8; SUBMISSION_BYTES] {
         let (gpu, mailbox) = (self.monitor.gpu(), self.monitor.mailbox());
         let generation = gpu.chip().generation;
         let behind_l2 = generation > Generation::Gfx9;
@@ -130,14 +165,17 @@ impl<'g> SdmaQueue<'g> {
             append(caches(true).as_bytes());
         }
         for offset in (0..len).step_by(BYTES_PER_PACKET) {
-            let copy = CopyLinear {
-                header: op(layout::OP_COPY),
-                count: (len - offset).min(BYTES_PER_PACKET) as u32 - 1,
-                parameters: 0,
-                source: halves(source + offset as u64),
-                destination: halves(destination + offset as u64),
-            };
-            append(copy.as_bytes());
+            let (bytes, destination) =
+                ((len - offset).min(BYTES_PER_PACKET) as u32, halves(destination + offset as u64));
+            if let Some(source) = source.map(|source| halves(source + offset as u64)) {
+                let header = op(layout::OP_COPY);
+                append(
+                    CopyLinear { header, count: bytes - 1, parameters: 0, source, destination }.as_bytes(),
+                );
+            } else {
+                let header = op(layout::OP_FILL).with_extra(layout::FILL_DWORDS);
+                append(ConstantFill { header, destination, data: 0, count: bytes - 4 }.as_bytes());
+            }
         }
         if behind_l2 {
             append(caches(false).as_bytes());
@@ -151,6 +189,6 @@ impl<'g> SdmaQueue<'g> {
 
     fn pointer(&self, offset: usize) -> &AtomicU64 {
         // SAFETY: the word is aligned, lies in the control page, and is only ever reached as an atomic.
-        unsafe { self.queue.buffers().control.start().add(offset).cast().as_ref() }
+        unsafe { AtomicU64::from_ptr(self.queue.buffers().control.start().add(offset).cast().as_ptr()) }
     }
 }

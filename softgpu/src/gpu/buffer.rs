@@ -48,16 +48,15 @@ fn view(file: &File, offset: u64, len: u64) -> Result<MmapRaw, Errno> {
     MmapOptions::new().offset(offset).len(len as usize).map_raw(&file.memory).map_err(|_| Errno::NOMEM)
 }
 
+fn punch_hole(file: &File, offset: u64, len: u64) -> Result<(), Errno> {
+    fallocate(&file.memory, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, offset, len)
+}
+
 impl Drop for Backing {
     fn drop(&mut self) {
         if let Self::File { view, owner: Some((file, offset)) } = self {
             // If this fails, the memory lasts as long as the file.
-            _ = fallocate(
-                &file.memory,
-                FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
-                *offset,
-                view.len() as u64,
-            );
+            _ = punch_hole(file, *offset, view.len() as u64);
         }
     }
 }
@@ -154,6 +153,19 @@ impl Buffer {
             }
         }
         Ok(())
+    }
+
+    /// Writes zeros, which where possible take none of the host's memory.
+    pub fn clear(&self, offset: u64, len: usize) -> Result<(), Halt> {
+        self.locate(offset, len, Access::Write)?;
+        match &self.backing {
+            Backing::File { owner: Some((file, start)), .. }
+                if punch_hole(file, start + offset, len as u64).is_ok() =>
+            {
+                Ok(())
+            }
+            _ => self.write(offset, &vec![0; len]),
+        }
     }
 
     pub fn get<T: FromBytes + IntoBytes>(&self, offset: u64) -> Result<T, Halt> {

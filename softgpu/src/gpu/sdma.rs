@@ -1,6 +1,7 @@
 //! A copy engine. The packets are those of ROCr's `sdma_registers.h`, and its transfers go past the L2 model.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
 use hsa_queue::sdma::layout::{self, CacheControl, Header};
 use zerocopy::IntoBytes;
@@ -210,10 +211,14 @@ impl CopyEngine<'_> {
             SdmaMalformed,
             "a fill's count is {count:#x}"
         );
-        let (destination, dwords) = (address(low, high), vec![value; count as usize / 4 + 1]);
+        let (destination, dwords) = (address(low, high), count as usize / 4 + 1);
         self.aligned(destination, 4, Access::Write)?;
-        self.touch(destination, dwords.len() as u64 * 4, Access::Write)?;
-        self.vm.write(destination, dwords.as_bytes())
+        self.touch(destination, dwords as u64 * 4, Access::Write)?;
+        if value == 0 {
+            let clear = |place: Place, span: Range<usize>| place.buffer.clear(place.offset, span.len());
+            return self.vm.walk(destination, dwords * 4, Access::Write, clear);
+        }
+        self.vm.write(destination, vec![value; dwords].as_bytes())
     }
 
     /// The word through which the engine is about to tell someone that its work is done.
