@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use cl_core::{Error, Platform, Result};
 
@@ -11,6 +12,8 @@ use crate::profile::Recorder;
 pub const SOFTGPU_VARIABLE: &str = "BARECL_SOFTGPU";
 /// `barecl sim` sets this, so that its GPUs are reported as software ones. It changes nothing else.
 pub const SIM_VARIABLE: &str = "BARECL_SIM";
+/// The environment variable with every device's [limit on a wait](cl_core::Device::set_wait_limit), in seconds.
+pub const WAIT_LIMIT_VARIABLE: &str = "BARECL_WAIT_LIMIT";
 /// What stands in on a machine with no AMD GPU.
 const STAND_IN: &str = "gfx1100";
 
@@ -24,7 +27,21 @@ pub struct Backend {
     pub is_software: bool,
 }
 
-static CHOSEN: Mutex<Option<Backend>> = Mutex::new(None);
+static CHOSEN: Memo = Memo(Mutex::new(None));
+/// A platform is never closed, so a call that finds no GPU to choose must not open another.
+static OPENED: Memo = Memo(Mutex::new(None));
+
+struct Memo(Mutex<Option<Backend>>);
+
+impl Memo {
+    fn get_or_make(&self, make: impl FnOnce() -> Result<Backend>) -> Result<Backend> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match *kept {
+            Some(backend) if !backend.platform.driver().is_forked() => Ok(backend),
+            _ => Ok(*kept.insert(make()?)),
+        }
+    }
+}
 
 impl Backend {
     /// The machine's GPUs, or the software ones that `BARECL_SOFTGPU` names. Of either, only those that
@@ -53,16 +70,13 @@ impl Backend {
     }
 
     fn choose(sink: fn(&[u8]), open: impl FnOnce() -> Result<Self>) -> Result<Self> {
-        let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
-        match *chosen {
-            Some(backend) if !backend.platform.driver().is_forked() => Ok(backend),
-            _ => {
-                let backend = open()?;
-                backend.platform.print_to(sink);
-                Recorder::get().inspect(|recorder| recorder.follow(backend));
-                Ok(*chosen.insert(backend))
-            }
-        }
+        CHOSEN.get_or_make(|| {
+            let (limit, backend) = (wait_limit()?, open()?);
+            backend.platform.devices().flatten().for_each(|device| device.set_wait_limit(limit));
+            backend.platform.print_to(sink);
+            Recorder::get().inspect(|recorder| recorder.follow(backend));
+            Ok(backend)
+        })
     }
 
     fn from_environment() -> Result<Self> {
@@ -73,18 +87,21 @@ impl Backend {
 
     fn with_every_gpu() -> Result<Self> {
         if let Some(gpus) = std::env::var_os(SOFTGPU_VARIABLE).filter(|gpus| !gpus.is_empty()) {
-            return Self::software(&gpus.to_string_lossy());
+            return OPENED.get_or_make(|| Self::software(&gpus.to_string_lossy()));
         }
-        let platform = Platform::open(&kfd::Linux)?;
-        match platform.driver().nodes() {
-            [] => Err(platform.driver().explain_absence().into()),
-            _ => Ok(Self { platform, is_software: std::env::var_os(SIM_VARIABLE).is_some() }),
+        let is_software = std::env::var_os(SIM_VARIABLE).is_some();
+        let backend =
+            OPENED.get_or_make(|| Ok(Self { platform: Platform::open(&kfd::Linux)?, is_software }))?;
+        match backend.platform.driver().nodes() {
+            [] => Err(backend.platform.driver().explain_absence().into()),
+            _ => Ok(backend),
         }
     }
 
     #[cfg(feature = "softgpu")]
     fn software(gpus: &str) -> Result<Self> {
-        let config = gpus.parse::<softgpu::Config>().map_err(bad_setting)?;
+        let config =
+            gpus.parse::<softgpu::Config>().map_err(|problem| bad_setting(SOFTGPU_VARIABLE, problem))?;
         let machine = Box::leak(Box::new(softgpu::Machine::new(config)));
         // The driver sees only that the GPU was reset, as it would on a card.
         machine.on_violation(|violation| eprintln!("software GPU: {violation}"));
@@ -94,7 +111,7 @@ impl Backend {
 
     #[cfg(not(feature = "softgpu"))]
     fn software(_gpus: &str) -> Result<Self> {
-        Err(bad_setting("this program was built without barecl's `softgpu` feature"))
+        Err(bad_setting(SOFTGPU_VARIABLE, "this program was built without barecl's `softgpu` feature"))
     }
 }
 
@@ -104,6 +121,17 @@ fn print(text: &[u8]) {
     let _ = out.write_all(text).and_then(|()| out.flush());
 }
 
-fn bad_setting(problem: impl ToString) -> Error {
-    Error::Setting { name: SOFTGPU_VARIABLE, problem: problem.to_string() }
+fn wait_limit() -> Result<Option<Duration>> {
+    let Some(text) = std::env::var_os(WAIT_LIMIT_VARIABLE).filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
+    let seconds = text.to_str().and_then(|text| text.parse().ok()).filter(|&seconds| seconds > 0.0);
+    match seconds.map(Duration::try_from_secs_f64) {
+        Some(Ok(limit)) => Ok(Some(limit)),
+        _ => Err(bad_setting(WAIT_LIMIT_VARIABLE, format!("{text:?} is not a positive number of seconds"))),
+    }
+}
+
+fn bad_setting(name: &'static str, problem: impl ToString) -> Error {
+    Error::Setting { name, problem: problem.to_string() }
 }

@@ -24,7 +24,7 @@ mod device;
 mod picture;
 pub mod profile;
 
-pub use backend::{Backend, SIM_VARIABLE, SOFTGPU_VARIABLE};
+pub use backend::{Backend, SIM_VARIABLE, SOFTGPU_VARIABLE, WAIT_LIMIT_VARIABLE};
 pub use cl_core::{self, *};
 pub use clang::compiler;
 pub use device::{Device, DeviceType};

@@ -112,10 +112,8 @@ impl Backlog {
         self.advance(&mut state, VecDeque::new(), false);
         if let Some(task) = state.callbacks.begin_task() {
             drop(state);
+            let _turn = TaskTurn(self);
             task.run();
-            let mut state = self.state.lock();
-            state.callbacks.end_task();
-            self.announce(&mut state);
             return None;
         }
         if runs_notices && let Some(notice) = state.callbacks.take_notice() {
@@ -197,7 +195,9 @@ impl Backlog {
     fn start_helper(&'static self, state: &mut State) {
         let help = || {
             loop {
-                if let Some((generation, blockers)) = self.step(true) {
+                // A callback runs with no lock held, and the panic hook has reported its panic.
+                let step = std::panic::AssertUnwindSafe(|| self.step(true));
+                if let Ok(Some((generation, blockers))) = std::panic::catch_unwind(step) {
                     self.sleep(generation, &blockers, Deadline::NEVER);
                 }
             }
@@ -205,6 +205,17 @@ impl Backlog {
         // Without it, waits still move commands on, and the next chance tries again.
         state.has_helper =
             state.has_helper || std::thread::Builder::new().name("barecl".into()).spawn(help).is_ok();
+    }
+}
+
+/// Lets the next task run, even if this one panics in the program's sink for `printf`.
+struct TaskTurn(&'static Backlog);
+
+impl Drop for TaskTurn {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.callbacks.end_task();
+        self.0.announce(&mut state);
     }
 }
 

@@ -38,15 +38,16 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn new(device: Device) -> Result<Self> {
-        let gpu: &'static Gpu = Box::leak(Box::new(device.0.render.acquire()?));
-        let monitor = Box::leak(Box::new(Monitor::new(gpu)?));
-        hsa_queue::install_trap_handler(monitor)?;
+        // Whatever fails here is tried again by the next call, so nothing is leaked before the last step.
+        let (gpu, target) = (device.acquire()?, device.target()?);
+        let monitor = Monitor::new(gpu)?;
+        hsa_queue::install_trap_handler(&monitor)?;
         Ok(Self {
             device,
             driver: gpu.driver(),
             gpu,
-            monitor,
-            target: device.target()?,
+            monitor: Box::leak(Box::new(monitor)),
+            target,
             allocator: Allocator::default(),
             signals: SignalPool::default(),
             builtins: Lazy::new(),
@@ -100,11 +101,13 @@ impl Context {
             before_sleep();
             self.engines().try_for_each(|engine| engine.ring.lock().queue.check())
         };
-        let outcome = self.monitor.wait_until(is_done, deadline, &mut check);
+        let limit = self.device.wait_limit().map_or(Deadline::NEVER, Deadline::after);
+        let outcome = self.monitor.wait_until(is_done, deadline.min(limit), &mut check);
         self.flush_trace();
         match outcome {
             Ok(()) => Ok(true),
-            Err(hsa_queue::Error::TimedOut) => Ok(false),
+            Err(hsa_queue::Error::TimedOut) if deadline <= limit => Ok(false),
+            Err(hsa_queue::Error::TimedOut) => Err(self.give_up(hsa_queue::Error::Stalled)),
             Err(hsa_queue::Error::Driver(kfd::Error::Forked)) => Err(kfd::Error::Forked.into()),
             // After a failed wait nobody knows what the GPU still uses.
             Err(cause) => Err(self.give_up(cause)),

@@ -2,11 +2,12 @@
 
 use core::fmt;
 use core::ops::Range;
+use core::sync::atomic::{AtomicU64, Ordering};
 use core::time::Duration;
 
 use codeobj::Target;
 use gfx_chip::{Chip, Generation};
-use kfd::{Node, RenderNode};
+use kfd::{Gpu, Node, RenderNode};
 
 use crate::backlog::Backlog;
 use crate::context::Context;
@@ -24,12 +25,23 @@ pub(crate) struct DeviceState {
     pub backlog: &'static Backlog,
     pub printer: spin::Once<Printer>,
     pub tracer: spin::Once<&'static dyn Tracer>,
+    /// In nanoseconds. All ones is none.
+    wait_limit: AtomicU64,
+    gpu: Lazy<Gpu<'static>>,
     context: Lazy<Context>,
 }
 
 impl DeviceState {
     pub fn new(render: RenderNode<'static>, backlog: &'static Backlog) -> Self {
-        Self { render, backlog, printer: spin::Once::new(), tracer: spin::Once::new(), context: Lazy::new() }
+        Self {
+            render,
+            backlog,
+            printer: spin::Once::new(),
+            tracer: spin::Once::new(),
+            wait_limit: AtomicU64::new(u64::MAX),
+            gpu: Lazy::new(),
+            context: Lazy::new(),
+        }
     }
 }
 
@@ -128,6 +140,24 @@ impl Device {
     /// An event that the program itself completes. The queues of every device can wait for it.
     pub fn user_event(self) -> UserEvent {
         UserEvent::new(self.0.backlog)
+    }
+
+    /// Gives every later wait for this GPU a deadline, also those inside transfers, loads and launches. Linux reports
+    /// no kernel that is stuck, so one wait that lasts longer than `limit` loses the device, which ends them all.
+    ///
+    /// Time that a command spends behind a user event does not count.
+    pub fn set_wait_limit(self, limit: Option<Duration>) {
+        let nanoseconds = limit.and_then(|limit| limit.as_nanos().try_into().ok());
+        self.0.wait_limit.store(nanoseconds.unwrap_or(u64::MAX), Ordering::Relaxed);
+    }
+
+    pub(crate) fn wait_limit(self) -> Option<Duration> {
+        let nanoseconds = self.0.wait_limit.load(Ordering::Relaxed);
+        (nanoseconds != u64::MAX).then(|| Duration::from_nanos(nanoseconds))
+    }
+
+    pub(crate) fn acquire(self) -> Result<&'static Gpu<'static>> {
+        self.0.gpu.get_or_make(|| Ok(self.0.render.acquire()?))
     }
 
     pub(crate) fn tracer(self) -> Option<&'static dyn Tracer> {

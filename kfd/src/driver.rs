@@ -6,10 +6,22 @@ use core::sync::atomic::{AtomicBool, Ordering};
 
 use crate::address_space::AddressSpace;
 use crate::event::EventPage;
+use crate::retry::retry;
 use crate::uapi::{self, PAGE_SIZE, Request};
 use crate::{
     Access, Advice, Errno, Error, Fd, MapFlags, MapRequest, Mutex, Node, ProtFlags, System, Topology, sysfs,
 };
+
+/// The requests that are tried again while the kernel is short of memory, as their failure leaks or loses the GPU.
+const OUTLAST_SHORTAGE: [u32; 7] = [
+    uapi::AmdgpuInfo::CODE,
+    uapi::UnmapMemoryFromGpu::CODE,
+    uapi::FreeMemoryOfGpu::CODE,
+    uapi::UpdateQueue::CODE,
+    uapi::DestroyQueue::CODE,
+    uapi::WaitEvents::CODE,
+    uapi::DestroyEvent::CODE,
+];
 
 /// The version of the kernel's compute interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -141,13 +153,9 @@ impl Driver {
 ///
 /// As for [`System::ioctl`].
 pub(crate) unsafe fn ioctl<R: Request>(system: &dyn System, fd: Fd, mut request: R) -> Result<R, Error> {
-    loop {
-        // SAFETY: `request` has the size that its code states; the caller vouches for the rest.
-        match unsafe { system.ioctl(fd, R::CODE, request.as_mut_bytes().as_mut_ptr()) } {
-            Err(Errno::INTR | Errno::AGAIN) => {}
-            result => return result.map(|()| request).map_err(Error::call(R::NAME)),
-        }
-    }
+    // SAFETY: `request` has the size that its code states; the caller vouches for the rest.
+    let mut call = || unsafe { system.ioctl(fd, R::CODE, request.as_mut_bytes().as_mut_ptr()) };
+    retry(OUTLAST_SHORTAGE.contains(&R::CODE), &mut call).map(|()| request).map_err(Error::call(R::NAME))
 }
 
 fn flag_wiped_on_fork(system: &dyn System) -> Result<&'static AtomicBool, Error> {
@@ -158,10 +166,13 @@ fn flag_wiped_on_fork(system: &dyn System) -> Result<&'static AtomicBool, Error>
         flags: MapFlags::PRIVATE,
         file: None,
     };
-    // SAFETY: the page is new and never unmapped, and zero is a valid flag, before and after a wipe.
+    // SAFETY: the page is new and, once it is a flag, never unmapped. Zero is a valid flag, before and after a wipe.
     let flag = unsafe {
         let page = system.map(request).map_err(Error::call("mmap"))?;
-        system.advise(page, PAGE_SIZE, Advice::LinuxWipeOnFork).map_err(Error::call("madvise"))?;
+        if let Err(errno) = system.advise(page, PAGE_SIZE, Advice::LinuxWipeOnFork) {
+            let _ = system.unmap(page, PAGE_SIZE);
+            return Err(Error::Call { call: "madvise", errno });
+        }
         page.cast::<AtomicBool>().as_ref()
     };
     flag.store(true, Ordering::Relaxed);

@@ -95,6 +95,8 @@ impl fmt::Display for Reason {
         let name = match self.0 {
             Errno::PERM => "EPERM",
             Errno::NOENT => "ENOENT",
+            Errno::INTR => "EINTR",
+            Errno::AGAIN => "EAGAIN",
             Errno::IO => "EIO",
             Errno::NOMEM => "ENOMEM",
             Errno::ACCESS => "EACCES",

@@ -27,6 +27,7 @@ mod gpu;
 mod linux;
 mod memory;
 mod queue;
+mod retry;
 mod save_area;
 mod sysfs;
 mod system;

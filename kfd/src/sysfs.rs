@@ -4,6 +4,7 @@ use core::ffi::CStr;
 use core::fmt::{self, Write};
 use core::str::FromStr;
 
+use crate::retry::retry;
 use crate::uapi::PAGE_SIZE;
 use crate::{Access, Errno, Fd, System};
 
@@ -12,7 +13,9 @@ pub(crate) fn open(system: &dyn System, path: fmt::Arguments, access: Access) ->
     let mut text = heapless::String::<128>::new();
     write!(text, "{path}\0").map_err(|_| Errno::NAMETOOLONG)?;
     let path = CStr::from_bytes_with_nul(text.as_bytes()).map_err(|_| Errno::INVAL)?;
-    rustix::io::retry_on_intr(|| system.open(path, access))
+    // A GPU whose files do not open is left out for good.
+    let mut fd = Fd(-1);
+    retry(true, &mut || system.open(path, access).map(|opened| fd = opened)).map(|()| fd)
 }
 
 /// A reader of one file at a time.

@@ -1,15 +1,17 @@
 //! Faults end every wait with their cause, and nothing hangs.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use barecl::{Error, Platform, RawPointer};
+use barecl::{Error, RawPointer};
 use hsa_queue::QueueError;
-use kfd::{Errno, Exception};
+use kfd::Exception;
 use softgpu::Fault;
 use testkit::DeviceCode;
 
-use crate::rig::{APPEND, PATIENCE, Referee, Rig, on_each_profile, only_kernel, profiles, scratch_user};
+use crate::rig::{PATIENCE, Rig, on_each_profile, only_kernel, profiles};
 
 const STORE: &str = "kernel void store(global uint *p) { *p = 1; }";
 
@@ -157,29 +159,102 @@ fn one_gpus_fault_spares_the_other() {
     }
 }
 
-#[test]
-fn a_failure_of_any_one_system_call_gives_an_error_or_the_right_result() {
-    let [append, spill] =
-        [APPEND.into(), scratch_user(20)].map(|source| DeviceCode::opencl(&source).build("gfx1100"));
-    let job = |referee: &Referee| {
-        let device = Platform::open(referee.machine)?.first_device()?;
-        let queue = device.queue()?;
-        let mut buffer = queue.upload(&[1u64; 40_000])?;
-        // SAFETY: both kernels write one element.
-        unsafe {
-            queue.launch(&device.load(&append)?.kernel("append")?, 1, (&mut buffer, 2u32))?;
-            queue.launch(&device.load(&spill)?.kernel("spill")?, 1, (&mut buffer,))?;
-        }
-        queue.download(buffer.view(..2)?)
-    };
-    let clean = Referee::new("gfx1100+cus=4");
-    assert_eq!(job(&clean), Ok(vec![31, 1]));
-    let calls = clean.machine.counters().ioctls + clean.machine.counters().other_calls;
+enum Doom {
+    /// The kernel goes on to this statement.
+    Statement(&'static str),
+    Reset,
+    Stall,
+}
 
-    let fails = |call: &u64| {
-        let referee = Referee::new("gfx1100+cus=4");
-        referee.machine.fail_call(*call, Errno::NOMEM);
-        job(&referee).map(|result| assert_eq!(result, [31, 1], "call {call}")).is_err()
-    };
-    assert!((0..calls).filter(fails).count() > 40);
+#[test]
+fn each_kind_of_failure_reaches_every_kind_of_waiter() {
+    let page_fault = Exception::PageFault { address: 0x7000, is_write: true };
+    every_waiter_gets(page_fault.into(), Doom::Statement("*(volatile global int *)0x7000 = 1;"));
+    every_waiter_gets(QueueError::Abort.into(), Doom::Statement("__builtin_trap();"));
+    every_waiter_gets(
+        QueueError::IllegalInstruction.into(),
+        Doom::Statement(r#"__asm volatile(".long -1");"#),
+    );
+    every_waiter_gets(Exception::Reset.into(), Doom::Reset);
+    every_waiter_gets(hsa_queue::Error::Stalled, Doom::Stall);
+}
+
+#[test]
+fn a_wait_limit_spares_shorter_timeouts_and_waits_for_the_host() {
+    let rig = Rig::usual();
+    let (user, gate) = (rig.device.user_event(), rig.gate(&rig.queue));
+    rig.device.set_wait_limit(Some(PATIENCE));
+    assert!(matches!(gate.spinning.wait_timeout(Duration::from_millis(5)), Err(Error::TimedOut { .. })));
+    gate.open();
+
+    let marker = rig.queue.wait_for([user.event()]).unwrap();
+    rig.device.set_wait_limit(Some(Duration::from_millis(1)));
+    assert_eq!(marker.wait_timeout(Duration::from_millis(20)), Err(Error::TimedOutOnHost));
+    rig.device.set_wait_limit(None);
+    user.complete();
+    assert_eq!(marker.wait(), Ok(()));
+}
+
+/// Threads wait in every way for a kernel that spins until its doom.
+fn every_waiter_gets(expected: hsa_queue::Error, doom: Doom) {
+    let ending = if let Doom::Statement(statement) = doom { statement } else { "" };
+    let source = format!(
+        "kernel void doomed(volatile global atomic_uint *flag) {{
+            atomic_store_explicit(flag, 1, memory_order_release, memory_scope_all_svm_devices);
+            while (atomic_load_explicit(flag, memory_order_acquire, memory_scope_all_svm_devices))
+                __builtin_amdgcn_s_sleep(64);
+            {ending}
+        }}"
+    );
+    for spec in ["gfx1030+cus=4", "gfx1030+cus=4+linux=6.1", "gfx90a+cus=8+hostile"] {
+        let rig = Rig::new(spec);
+        let code = DeviceCode::opencl(&source).build(rig.device.chip().name);
+        let (doomed, queue) = (only_kernel(&rig.device.load(&code).unwrap()), &rig.queue);
+        let (other, held) = (rig.device.queue().unwrap(), rig.device.queue().unwrap());
+        let (small, large) = (queue.zeroed::<u8>(1).unwrap(), queue.allocate::<u8>(1 << 20).unwrap());
+        queue.finish().unwrap();
+        let (mut flag, word) = queue.shared::<u32>(1).unwrap();
+        // SAFETY: the word is aligned and outlives its uses, which are all atomic.
+        let word = unsafe { AtomicU32::from_ptr(word.cast().as_ptr()) };
+        word.store(0, Ordering::Release);
+        // SAFETY: the kernel uses the flag, and then at most faults.
+        let launch = unsafe { queue.launch(&doomed, 1, (&mut flag,)) }.unwrap();
+        while word.load(Ordering::Acquire) == 0 {
+            assert!(matches!(launch.wait_timeout(Duration::from_millis(1)), Err(Error::TimedOut { .. })));
+        }
+
+        let (dependent, user) = (other.wait_for([&launch]).unwrap(), rig.device.user_event());
+        let deferred = held.wait_for([user.event(), &dependent]).unwrap();
+        let (sender, called_back) = mpsc::channel();
+        dependent.on_complete(move |outcome| sender.send(outcome).unwrap());
+        let waits: [&(dyn Fn() -> Result<(), Error> + Sync); _] = [
+            &|| launch.wait(),
+            &|| dependent.times().map(drop),
+            &|| other.finish(),
+            &|| queue.download(&small).map(drop),
+            &|| other.download(&large).map(drop),
+            &|| (0..2000).try_for_each(|_| queue.wait_for([]).map(drop)),
+        ];
+        if let Doom::Stall = doom {
+            rig.machine.stall(0);
+            rig.device.set_wait_limit(Some(Duration::from_millis(50)));
+        }
+        let mut outcomes = Vec::from(thread::scope(|scope| {
+            let waits = waits.map(|wait| scope.spawn(wait));
+            // Meanwhile the others fall asleep.
+            _ = launch.wait_timeout(Duration::from_millis(20));
+            match doom {
+                Doom::Statement(_) => word.store(0, Ordering::Release),
+                Doom::Reset => rig.machine.reset(0),
+                Doom::Stall => {}
+            }
+            waits.map(|wait| wait.join().unwrap())
+        }));
+        user.complete();
+        outcomes.extend([deferred.wait(), called_back.recv_timeout(PATIENCE).unwrap()]);
+        for outcome in outcomes {
+            let error = outcome.clone().unwrap_err().to_string();
+            assert!(cause(outcome) == expected && error.contains(r#"in flight: "doomed""#), "{error}");
+        }
+    }
 }

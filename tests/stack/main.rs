@@ -3,10 +3,12 @@
 mod chips;
 mod committed;
 mod discovery;
+mod failed_calls;
 mod faults;
 mod features;
 mod fork;
 mod headers;
+mod interrupts;
 mod kernels;
 mod layers;
 mod lists;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use barecl::{Buffer, Error, Event, Kernel, Queue};
 
-use crate::rig::{APPEND, PATIENCE, Rig, on_each_profile, only_kernel, scratch_user};
+use crate::rig::{APPEND, COUNT, PATIENCE, Rig, on_each_profile, only_kernel, scratch_user};
 
 fn append(queue: &Queue, kernel: &Kernel, buffer: &mut Buffer<u64>, digit: u32) -> Event {
     // SAFETY: each work-item writes its own element.
@@ -14,7 +14,6 @@ fn append(queue: &Queue, kernel: &Kernel, buffer: &mut Buffer<u64>, digit: u32) 
 
 /// More than a ring holds.
 const MANY: usize = 2500;
-const COUNT: &str = "kernel void count(global ulong *p, uint step) { *p += step; }";
 
 #[test]
 fn a_buffer_orders_the_queues_that_share_it() {
@@ -216,4 +215,34 @@ fn a_queue_waits_for_events_of_other_queues_and_devices() {
     }
     gate.open();
     assert_eq!((marker.wait(), far.download(&buffer)), (Ok(()), Ok(vec![8])));
+}
+
+#[test]
+fn a_callback_that_panics_spares_later_ones() {
+    let rig = Rig::usual();
+    let (user, (sender, outcomes)) = (rig.device.user_event(), std::sync::mpsc::channel());
+    let marker = rig.queue.wait_for([user.event()]).unwrap();
+    user.event().on_complete(|_| std::panic::resume_unwind(Box::new("a mistake in the program")));
+    marker.on_complete(move |outcome| sender.send(outcome).unwrap());
+    user.complete();
+    assert_eq!(outcomes.recv_timeout(PATIENCE), Ok(Ok(())));
+}
+
+#[test]
+fn a_sink_that_panics_loses_only_its_own_text() {
+    static PRINTED: std::sync::Mutex<Vec<u8>> = std::sync::Mutex::new(Vec::new());
+    let rig = Rig::usual();
+    rig.platform.print_to(|text| match text {
+        b"1" => std::panic::resume_unwind(Box::new("a mistake in the program")),
+        _ => PRINTED.lock().unwrap().extend(text),
+    });
+    let print = only_kernel(&rig.build(r#"kernel void print(int n) { printf("%d", n); }"#, ""));
+    for number in [1, 2] {
+        let queue = rig.device.queue().unwrap();
+        // SAFETY: the kernel only prints.
+        unsafe { queue.launch(&print, 1, (number,)) }.unwrap();
+        // The sink runs on this thread or on the library's.
+        _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| queue.finish_timeout(PATIENCE)));
+    }
+    assert_eq!(*PRINTED.lock().unwrap(), b"2");
 }

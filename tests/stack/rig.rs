@@ -157,6 +157,8 @@ pub fn random_bytes(seed: u64, len: usize) -> Vec<u8> {
 /// Appends a digit to each element, so that a result shows which commands ran, and in what order.
 pub const APPEND: &str = "kernel void append(global ulong *p, uint digit) { p[get_global_id(0)] = p[get_global_id(0)] * 10 + digit; }";
 
+pub const COUNT: &str = "kernel void count(global ulong *p, uint step) { *p += step; }";
+
 /// Needs `words` of scratch for each work-item, and adds `words - 1` to each element.
 pub fn scratch_user(words: u32) -> String {
     format!(

@@ -7,14 +7,15 @@ use std::fs;
 use serde_json::{Value, json};
 use testkit::DeviceCode;
 
-use crate::{BARECL, Ran, barecl, finish};
+use crate::{BARECL, Ran, barecl, finish, icd};
 
 /// What the program printed, the report and the trace's events.
 fn profile(gpus: &str, program: &[&dyn AsRef<OsStr>]) -> (Ran, Value, Vec<Value>) {
     let folder = tempfile::tempdir().unwrap();
-    let icd = std::env::current_exe().unwrap().with_file_name("libbarecl_icd.so");
     let ran = finish(
-        barecl(&folder, gpus, "profile -o trace --json report --").args(program).env("OCL_ICD_VENDORS", icd),
+        barecl(&folder, gpus, "profile -o trace --json report --")
+            .args(program)
+            .env("OCL_ICD_VENDORS", icd()),
     );
     let read = |name| serde_json::from_slice::<Value>(&fs::read(folder.path().join(name)).unwrap());
     let [report, trace] =
