@@ -4,12 +4,14 @@ use std::ffi::c_void;
 use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_int;
 
 use crate::abi::Answer;
 use crate::dispatch::DISPATCH;
+use crate::quarantine;
 use crate::status::{Result, status};
 
 /// A type of object.
@@ -29,6 +31,7 @@ pub trait Kind: Send + Sync + 'static {
 pub struct Object<T> {
     header: Header,
     value: T,
+    _allocation: quarantine::Allocation,
 }
 
 /// The loader expects its table first, in the objects of every vendor.
@@ -37,6 +40,8 @@ struct Header {
     dispatch: &'static cl_icd_dispatch,
     /// [`Kind::TAG`], or zero once the object is gone.
     kind: cl_int,
+    /// How many of the references are the program's.
+    given: AtomicU32,
 }
 
 // SAFETY: the table never changes, and the entries that are raw pointers are null.
@@ -46,7 +51,7 @@ unsafe impl Sync for Header {}
 
 impl Drop for Header {
     fn drop(&mut self) {
-        // SAFETY: it is this value's own field. The store must survive the free that follows it.
+        // SAFETY: it is this value's own field. The store must outlast the value.
         unsafe { (&raw mut self.kind).write_volatile(0) };
     }
 }
@@ -54,7 +59,8 @@ impl Drop for Header {
 /// A reference that one object holds to another.
 pub type Held<T> = Arc<Object<T>>;
 
-/// What a program passes for an object: null, or a handle that some OpenCL call gave it and that it still holds.
+/// What a program passes for an object: null, or a handle that some OpenCL call gave it and that it still holds
+/// or that is in [quarantine].
 #[repr(transparent)]
 pub struct Handle<T>(*const Object<T>);
 
@@ -63,7 +69,8 @@ unsafe impl<T: Kind> Send for Handle<T> {}
 
 impl<T: Kind> Object<T> {
     pub fn new(value: T) -> Held<T> {
-        Arc::new(Self { header: Header { dispatch: &DISPATCH.0, kind: T::TAG }, value })
+        let header = Header { dispatch: &DISPATCH.0, kind: T::TAG, given: AtomicU32::new(0) };
+        Arc::new_cyclic(|own| Self { header, value, _allocation: quarantine::Allocation::of(own.clone()) })
     }
 
     /// The handle, with no reference of its own.
@@ -150,6 +157,7 @@ impl<T: Kind> Handle<T> {
 
 impl<T> From<Held<T>> for Handle<T> {
     fn from(held: Held<T>) -> Self {
+        held.header.given.fetch_add(1, Ordering::Relaxed);
         let object = Arc::into_raw(held);
         object.expose_provenance();
         Self(object)
@@ -171,13 +179,20 @@ impl<T> Default for Handle<T> {
 }
 
 pub extern "C" fn retain<T: Kind>(handle: Handle<T>) -> cl_int {
-    status(|| handle.get().map(|object| std::mem::forget((!object.is_permanent()).then(|| object.hold()))))
+    status(|| handle.get().map(|object| _ = (!object.is_permanent()).then(|| Handle::from(object.hold()))))
 }
 
 pub extern "C" fn release<T: Kind>(handle: Handle<T>) -> cl_int {
     status(|| {
-        if !handle.get()?.is_permanent() {
-            // SAFETY: the program gives up one of its references.
+        let object = handle.get()?;
+        if !object.is_permanent() {
+            let one_less = |given: u32| given.checked_sub(1);
+            object
+                .header
+                .given
+                .try_update(Ordering::Relaxed, Ordering::Relaxed, one_less)
+                .or(Err(T::INVALID))?;
+            // SAFETY: the program had this reference, and gives it up.
             unsafe { Arc::decrement_strong_count(handle.0) };
         }
         Ok(())

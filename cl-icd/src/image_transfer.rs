@@ -217,8 +217,10 @@ pub extern "C" fn map(
         let (is_write, discards) = map_access(&image.memory, flags)?;
         let mut pointer = None;
         queue.command(CL_COMMAND_MAP_IMAGE, Events(count, list, out), |waits| {
-            let (shown, event) =
-                queue.core.map_image(&image.core, area, [is_write, discards, blocking != 0], waits)?;
+            // SAFETY: OpenCL has the program keep its maps apart, and leave them alone while their commands run.
+            let (shown, event) = unsafe {
+                queue.core.map_image(&image.core, area, [is_write, discards, blocking != 0], waits)
+            }?;
             row_pitch.set(shown.place.row_pitch);
             slice_pitch.set(if image.has_slices() { shown.place.slice_pitch } else { 0 });
             pointer = Some(shown.base);

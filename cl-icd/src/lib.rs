@@ -24,6 +24,7 @@ mod memory;
 mod pipe;
 mod platform;
 mod program;
+mod quarantine;
 mod queue;
 mod sampler;
 mod status;

@@ -171,7 +171,8 @@ pub extern "C" fn map(
         let mapping = Mapping { range, is_write: is_map_for_writing(flags)?.unwrap_or(true) };
         queue.command(CL_COMMAND_SVM_MAP, Events(count, list, out), |waits| {
             let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
-            Ok(queue.core.map(&memory, mapping, discards, blocking != 0, waits)?.1)
+            // SAFETY: OpenCL has the program keep its maps apart, and leave them alone while their commands run.
+            Ok(unsafe { queue.core.map(&memory, mapping, discards, blocking != 0, waits) }?.1)
         })
     })
 }
@@ -187,7 +188,8 @@ pub extern "C" fn unmap(
         let queue = queue.get()?;
         let (memory, _) = queue.context.shared.find(pointer.addr()).ok_or(CL_INVALID_VALUE)?;
         queue.command(CL_COMMAND_SVM_UNMAP, Events(count, list, out), |waits| {
-            queue.core.unmap(&memory, pointer, waits)
+            // SAFETY: OpenCL has the program keep its maps apart, and leave them alone while their commands run.
+            unsafe { queue.core.unmap(&memory, pointer, waits) }
         })
     })
 }

@@ -275,7 +275,9 @@ pub extern "C" fn map(
         let mapping = Mapping { range, is_write };
         let mut pointer = None;
         queue.command(CL_COMMAND_MAP_BUFFER, Events(count, list, out), |waits| {
-            let (start, event) = queue.core.map(&buffer.core, mapping, discards, blocking != 0, waits)?;
+            // SAFETY: OpenCL has the program keep its maps apart, and leave them alone while their commands run.
+            let (start, event) =
+                unsafe { queue.core.map(&buffer.core, mapping, discards, blocking != 0, waits) }?;
             pointer = Some(start);
             Ok(event)
         })?;
@@ -294,9 +296,12 @@ pub extern "C" fn unmap(
     status(|| {
         let queue = queue.get()?;
         let (image, buffer) = (crate::memory::as_image(buffer), &memory_of(queue, buffer)?.core);
-        queue.command(CL_COMMAND_UNMAP_MEM_OBJECT, Events(count, list, out), |waits| match image {
-            Some(image) => queue.core.unmap_image(&image.core, pointer, waits),
-            None => queue.core.unmap(buffer, pointer, waits),
+        // SAFETY: OpenCL has the program keep its maps apart, and leave them alone while their commands run.
+        queue.command(CL_COMMAND_UNMAP_MEM_OBJECT, Events(count, list, out), |waits| unsafe {
+            match image {
+                Some(image) => queue.core.unmap_image(&image.core, pointer, waits),
+                None => queue.core.unmap(buffer, pointer, waits),
+            }
         })
     })
 }

@@ -102,6 +102,11 @@ impl Image {
 
     /// Makes an image of the same texels, with a layout that differs only in the order of channels.
     pub fn view(&self, layout: Layout, is_read_only: bool) -> Result<Arc<Self>> {
+        // Maps would otherwise reach past the program's memory.
+        let (ours, theirs) = (self.layout.spec(), layout.spec());
+        if (Spec { format: ours.format, ..*theirs }, theirs.format.bytes()) != (*ours, ours.format.bytes()) {
+            return Err(image::Error::Mismatch.into());
+        }
         Ok(Self::of(self.memory.part(0..layout.bytes(), is_read_only)?, layout, self.host))
     }
 
@@ -190,7 +195,11 @@ impl Queue {
 
     /// Shows an area on the host, from the address that the answer's placement counts from. With `discards`,
     /// its texels are not fetched.
-    pub fn map_image(
+    ///
+    /// # Safety
+    ///
+    /// As for [`map`](Self::map).
+    pub unsafe fn map_image(
         &self,
         image: &Image,
         area: Area,
@@ -211,7 +220,7 @@ impl Queue {
         let event = if discards {
             self.migrate(&[], waits)?.awaited_if(is_blocking)?
         } else {
-            // SAFETY: the host's copy lives as long as the memory, and the program leaves it alone until it is mapped.
+            // SAFETY: the host's copy lives as long as the memory, and the caller vouches for the rest.
             unsafe { self.read(&image.memory, place, host, region, is_blocking, waits) }?
         };
         image.mappings.lock().push(Mapped { host, place, region, is_write });
@@ -219,7 +228,11 @@ impl Queue {
     }
 
     /// Ends the latest of the maps that gave `pointer`.
-    pub fn unmap_image(&self, image: &Image, pointer: *const u8, waits: &[&Event]) -> Result<Event> {
+    ///
+    /// # Safety
+    ///
+    /// As for [`unmap`](Self::unmap).
+    pub unsafe fn unmap_image(&self, image: &Image, pointer: *const u8, waits: &[&Event]) -> Result<Event> {
         let mut mappings = image.mappings.lock();
         let latest = mappings.iter().rposition(|mapped| mapped.host.base.addr().get() == pointer.addr());
         let Mapped { host, place, region, is_write } = mappings.remove(latest.ok_or(Error::NotMapped)?);
@@ -227,7 +240,7 @@ impl Queue {
         if !is_write {
             return self.migrate(&[], waits);
         }
-        // SAFETY: the host's copy lives as long as the memory, and the program leaves it alone from now on.
+        // SAFETY: the host's copy lives as long as the memory, and the caller vouches for the rest.
         unsafe { self.write(&image.memory, place, host, region, false, waits) }
     }
 }

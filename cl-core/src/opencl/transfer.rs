@@ -106,7 +106,11 @@ impl Queue {
     }
 
     /// Shows a part of `memory`, which is not empty, on the host. With `discards`, its bytes are not fetched.
-    pub fn map(
+    ///
+    /// # Safety
+    ///
+    /// Maps share one copy on the host. Until the command is over, no thread and no other command uses that part.
+    pub unsafe fn map(
         &self,
         memory: &Arc<Memory>,
         mapping: Mapping,
@@ -118,7 +122,7 @@ impl Queue {
         let event = if discards || memory.storage.is_on_host {
             self.migrate(&[], waits)?.awaited_if(is_blocking)?
         } else {
-            // SAFETY: the host's copy lives as long as the buffer, and the program leaves it alone until it is mapped.
+            // SAFETY: the host's copy lives as long as the buffer, and the caller vouches for the rest.
             unsafe { self.read(memory, host.place, host, region, is_blocking, waits) }?
         };
         memory.add_mapping(mapping);
@@ -127,13 +131,17 @@ impl Queue {
     }
 
     /// Ends the latest of the maps that gave `pointer`.
-    pub fn unmap(&self, memory: &Arc<Memory>, pointer: *const u8, waits: &[&Event]) -> Result<Event> {
+    ///
+    /// # Safety
+    ///
+    /// Until the command is over, no thread and no other command writes the host's copy of that part.
+    pub unsafe fn unmap(&self, memory: &Arc<Memory>, pointer: *const u8, waits: &[&Event]) -> Result<Event> {
         let mapping = &memory.take_mapping(pointer).ok_or(Error::NotMapped)?;
         if !mapping.is_write || memory.storage.is_on_host {
             return self.migrate(&[], waits);
         }
         let (host, region) = Self::mapped(memory, mapping)?;
-        // SAFETY: the host's copy lives as long as the buffer, and the program leaves it alone from now on.
+        // SAFETY: the host's copy lives as long as the buffer, and the caller vouches for the rest.
         unsafe { self.write(memory, host.place, host, region, false, waits) }
     }
 

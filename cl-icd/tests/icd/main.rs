@@ -81,7 +81,8 @@ cases! {
         an_argument_follows_its_handle_to_a_new_buffer on [GPU],
         a_kernel_may_ask_for_1024_work_items on [GPU],
         sub_group_queries_agree_with_the_kernel on [GPU],
-        bad_handles_get_their_codes on [GPU];
+        bad_handles_get_their_codes on [GPU],
+        stale_handles_get_their_codes on [GPU];
     features:
         shared_memory_holds_pointers_and_takes_every_command on PROFILES,
         a_pipe_is_no_buffer on [GPU],

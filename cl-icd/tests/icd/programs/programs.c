@@ -84,6 +84,34 @@ CASE(bad_handles_get_their_codes) {
     GIVES(CL_INVALID_CONTEXT, clEnqueueCopyBuffer(queue, number, new_number(0), 0, 0, 8, NO_EVENTS));
 }
 
+CASE(stale_handles_get_their_codes) {
+    cl_program program = new_program(APPEND);
+    cl_kernel kernel = new_kernel(APPEND), live = new_kernel(APPEND);
+    cl_mem number = new_number(0);
+    cl_event event = append(queue, kernel, number, 1, NULL);
+    cl_command_queue other = new_queue(devices[0], 0);
+    cl_context spare = NEW(clCreateContext, NULL, 1, devices, NULL, NULL);
+    OK(clReleaseProgram(program) | clReleaseKernel(kernel) | clReleaseMemObject(number) | clReleaseEvent(event));
+    OK(clReleaseCommandQueue(other) | clReleaseContext(spare));
+    // An allocator would give these the same addresses.
+    for (int i = 0; i < 100; i++) {
+        new_program(APPEND), new_queue(devices[0], 0), append(queue, live, new_number(0), 1, NULL);
+        NEW(clCloneKernel, live), NEW(clCreateContext, NULL, 1, devices, NULL, NULL);
+    }
+    GIVES(CL_INVALID_PROGRAM, clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    GIVES(CL_INVALID_KERNEL, clRetainKernel(kernel));
+    GIVES(CL_INVALID_MEM_OBJECT, clSetKernelArg(live, 0, sizeof number, &number));
+    GIVES(CL_INVALID_EVENT, clWaitForEvents(1, &event));
+    GIVES(CL_INVALID_COMMAND_QUEUE, clFinish(other));
+    GIVES(CL_INVALID_CONTEXT, clReleaseContext(spare));
+
+    // The queue's reference is not the program's to release.
+    number = new_number(5);
+    OK(clReleaseContext(context));
+    GIVES(CL_INVALID_CONTEXT, clReleaseContext(context));
+    CHECK(number_in(queue, number) == 5);
+}
+
 CASE(save_binary) {
     cl_program program = new_program(APPEND);
     size_t size;
