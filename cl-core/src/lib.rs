@@ -31,6 +31,7 @@ mod boxes;
 mod buffer;
 mod builtin;
 mod callbacks;
+mod clearing;
 mod clock;
 mod command;
 pub mod compiler;

@@ -49,7 +49,7 @@ struct State {
 }
 
 impl Extent {
-    /// Device memory, with whatever it held before.
+    /// Device memory, with zeros or what this process has left there.
     #[inline]
     pub fn on_device(context: &Context, len: usize) -> Result<Self> {
         Self::from_heap(context, Place::Device, len)
@@ -106,8 +106,11 @@ impl Extent {
             if let Some(address) = heap.take(len) {
                 return Ok(address);
             }
-            let block = new_block(heap.block_size_for(len)).or_else(|_| new_block(bytes))?;
-            Ok(heap.add_and_take(block, len))
+            let size = heap.block_size_for(len);
+            drop(state);
+            let block = new_block(size).or_else(|_| new_block(bytes))?;
+            let block = if matches!(place, Place::Device) { context.cleared(block)? } else { block };
+            Ok(context.allocator.0.lock().heaps[place as usize].add_and_take(block, len))
         })
     }
 

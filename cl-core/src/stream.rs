@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 use core::ptr::{self, NonNull};
 use core::time::Duration;
 
-use hsa_queue::SdmaQueue;
+use hsa_queue::{RingFull, SdmaQueue};
 use kfd::{Deadline, Mutex};
 
 use crate::context::Context;
@@ -22,7 +22,7 @@ const MAX_CHUNK_BYTES: usize = 4 << 20;
 /// How long kernels do the copying after no SDMA queue was free.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-/// A device's SDMA queue, which is made for the first large transfer.
+/// A device's SDMA queue, which is made at its first use.
 #[derive(Default)]
 pub(crate) struct CopyEngine(Mutex<Sdma>);
 
@@ -33,12 +33,12 @@ struct Sdma {
 }
 
 impl CopyEngine {
-    /// Starts a copy, or returns false if there is no SDMA queue with room.
-    ///
-    /// # Safety
-    ///
-    /// As for [`SdmaQueue::copy`].
-    unsafe fn start(&self, context: &Context, to: View<u8>, from: View<u8>, signal: &PooledSignal) -> bool {
+    /// Has `submit` start a command, or returns false if there is no SDMA queue with room.
+    pub fn start_with(
+        &self,
+        context: &Context,
+        submit: &mut dyn FnMut(&mut SdmaQueue) -> Result<(), RingFull>,
+    ) -> bool {
         let mut sdma = self.0.lock();
         if sdma.queue.is_none() && sdma.next_try.is_none_or(|next_try| next_try.left_at(kfd::now()).is_zero())
         {
@@ -47,9 +47,7 @@ impl CopyEngine {
                 next_try: Some(Deadline::after(RETRY_AFTER)),
             };
         }
-        let Some(queue) = &mut sdma.queue else { return false };
-        // SAFETY: as the caller vouches.
-        unsafe { queue.copy(to.address, from.address, from.len(), signal) }.is_ok()
+        sdma.queue.as_mut().is_some_and(|queue| submit(queue).is_ok())
     }
 }
 
@@ -144,7 +142,9 @@ impl Lane {
         };
         // SAFETY: the transfer borrows the buffer, whose earlier uses are complete, and a lane waits for its
         // copy before it is used again or dropped.
-        if !unsafe { context.copy_engine.start(context, to, from, &self.signal) } {
+        let mut copy =
+            |sdma: &mut SdmaQueue| unsafe { sdma.copy(to.address, from.address, from.len(), &self.signal) };
+        if !context.copy_engine.start_with(context, &mut copy) {
             self.kernel = Some(queue.copy_bytes(ViewMut(to), from)?);
         }
         Ok(())

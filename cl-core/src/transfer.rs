@@ -32,7 +32,7 @@ impl Queue {
         Ok(buffer)
     }
 
-    /// Makes a buffer of `len` elements, which hold whatever the memory held before.
+    /// Makes a buffer of `len` elements, which hold zeros or what this process has left in the memory.
     pub fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         const { assert!(align_of::<T>() <= GRANULE, "buffers are aligned to 256 bytes") };
         let memory = Extent::on_device(self.engine.context, len.saturating_mul(size_of::<T>()))?;

@@ -7,9 +7,10 @@ use crate::rig::{APPEND, Rig, on_each_profile, scratch_user};
 #[test]
 fn small_buffers_share_the_kernels_and_do_not_overlap() {
     let rig = Rig::usual();
-    let before = rig.machine.counters().ioctls;
+    // The first one also makes the SDMA queue that clears it.
+    let (_first, before) = (rig.queue.allocate::<u8>(1).unwrap(), rig.machine.holdings().buffers);
     let buffers: Vec<_> = (0..10_000).map(|i| rig.queue.allocate::<u8>(i % 700).unwrap()).collect();
-    assert!(rig.machine.counters().ioctls - before <= 6);
+    assert!(rig.machine.holdings().buffers - before <= 2);
     let mut spans: Vec<_> =
         buffers.iter().map(|buffer| (buffer.address(), buffer.len().max(1) as u64)).collect();
     spans.sort_unstable();
@@ -101,4 +102,17 @@ fn scratch_that_does_not_fit_runs_fewer_waves_at_once() {
     // SAFETY: each work-item writes its own element.
     unsafe { rig.queue.launch(&spill, 300, (&mut sums,)) }.unwrap();
     assert_eq!(rig.queue.download(&sums).unwrap(), [999; 300]);
+}
+
+/// The software GPU leaves bytes in new VRAM, as Linux does.
+#[test]
+fn new_buffers_show_nothing_that_was_there_before() {
+    on_each_profile(|rig| {
+        for len in [1, 300 << 10, 17 << 20] {
+            let buffer = rig.queue.allocate::<u8>(len).unwrap();
+            let starts = (0..len).step_by(1 << 20).chain([len - 1]);
+            let mut parts = starts.map(|start| buffer.view(start..len.min(start + 64)).unwrap());
+            assert!(parts.all(|part| rig.queue.download(part).unwrap().iter().all(|&byte| byte == 0)));
+        }
+    });
 }

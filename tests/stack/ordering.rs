@@ -156,7 +156,7 @@ fn a_launch_that_needs_more_scratch_does_not_wait_for_the_gpu() {
 
 #[test]
 fn a_held_queue_does_not_hold_the_others_on_its_hardware_queue() {
-    let rig = Rig::usual();
+    let rig = Rig::with("+no-sdma");
     let user = rig.device.user_event();
     let held: Vec<_> = (0..4).map(|_| rig.device.queue().unwrap()).collect();
     held.iter().for_each(|queue| drop(queue.wait_for([user.event()]).unwrap()));

@@ -33,7 +33,7 @@ impl SharedMemory {
         let is_on_host = grain != Grain::Coarse || context.gpus.len() > 1;
         let allocate = || {
             let mut memory = match grain {
-                _ if !is_on_host => owner.gpu.allocate_shadowed(size)?,
+                _ if !is_on_host => owner.cleared(owner.gpu.allocate_shadowed(size)?)?,
                 Grain::Atomic => owner.gpu.allocate_host(size, Usage::Data)?.into_memory(),
                 _ => owner.gpu.allocate_cached_host(size)?,
             };
