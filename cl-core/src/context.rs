@@ -145,8 +145,11 @@ impl Context {
 
     /// An engine for the library's own short commands: an idle one, if there is any.
     pub fn engine_for_errand(&'static self) -> Result<&'static Engine> {
-        let idle = self.engines().find(|engine| engine.ring.lock().last_pending().is_none());
-        idle.or_else(|| self.engines().next()).map_or_else(|| self.engine_for_queue(false), Ok)
+        self.idle_engine().or_else(|| self.engines().next()).map_or_else(|| self.engine_for_queue(false), Ok)
+    }
+
+    pub fn idle_engine(&self) -> Option<&Engine> {
+        self.engines().find(|engine| engine.ring.lock().last_pending().is_none())
     }
 
     /// Takes the error of work that has no caller. Dropping that work quietly would give wrong results.
