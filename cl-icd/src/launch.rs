@@ -270,9 +270,8 @@ fn launch<const N: usize>(queue: &Object<Queue>, kernel: &Kernel, sizes: Sizes, 
     if events.0 == 0 && events.1.is_null() && !events.2.is_null() {
         let queued = queue.core.now();
         // SAFETY: as in `plain_range`.
-        if let Some(event) =
-            unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>(), Clone::clone) }
-        {
+        let event = unsafe { queue.core.launch_in_order(kernel.core(), &sizes.grid::<N>(), Clone::clone) };
+        if let Some(event) = event {
             queue.give_out(CL_COMMAND_NDRANGE_KERNEL, cl_core::opencl::Event::new(queued, event), &events.2);
             return Ok(());
         }
