@@ -143,6 +143,16 @@ fn racing_builds_all_get_the_result() {
 }
 
 #[test]
+fn only_its_user_can_read_the_cache() {
+    let watched = Watched::new();
+    watched.build(&storing("8"), "");
+    let (entries, mode) =
+        (watched.entries(), |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777);
+    assert_eq!(mode(&watched.path("cache")), 0o700);
+    assert!(!entries.is_empty() && entries.iter().all(|entry| mode(entry) == 0o600));
+}
+
+#[test]
 fn a_cache_that_others_can_write_or_that_cannot_be_made_is_not_used() {
     let (mut watched, source) = (Watched::new(), storing("8"));
     watched.build(&source, "");
