@@ -42,7 +42,7 @@ fn resident_kib() -> Result<u64, Box<dyn Error>> {
 }
 
 fn run() -> common::Outcome {
-    let wanted: u64 = std::env::args().nth(1).map_or(Ok(20_000), |count| count.parse())?;
+    let wanted: u64 = std::env::args().nth(1).map_or(Ok(100_000), |count| count.parse())?;
     let batches = wanted.div_ceil(ROUNDS * THREADS * BATCH);
     let device = Device::first_or_software()?;
     println!("Device: {device}");
