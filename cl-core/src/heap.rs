@@ -11,6 +11,8 @@ use crate::free_list::FreeList;
 pub(crate) const GRANULE: usize = 256;
 /// Blocks are multiples of the GPU's large page.
 const BLOCK_UNIT: usize = 2 << 20;
+/// A program with little data does not wait for a whole unit to be cleared.
+const FIRST_DEVICE_BLOCK: usize = 256 << 10;
 /// Blocks for small allocations grow with the heap, up to this.
 const MAX_SHARED_BLOCK: usize = 32 << 20;
 /// The most that is kept in empty blocks.
@@ -56,7 +58,10 @@ impl Heap {
     }
 
     /// How large a new block for `len` bytes should be.
-    pub fn block_size_for(&self, len: usize) -> usize {
+    pub fn block_size_for(&self, len: usize, is_on_device: bool) -> usize {
+        if is_on_device && self.total_bytes == 0 && len <= FIRST_DEVICE_BLOCK {
+            return FIRST_DEVICE_BLOCK;
+        }
         len.max((self.total_bytes / 8).min(MAX_SHARED_BLOCK))
             .checked_next_multiple_of(BLOCK_UNIT)
             .unwrap_or(len)

@@ -106,10 +106,11 @@ impl Extent {
             if let Some(address) = heap.take(len) {
                 return Ok(address);
             }
-            let size = heap.block_size_for(len);
+            let is_on_device = matches!(place, Place::Device);
+            let size = heap.block_size_for(len, is_on_device);
             drop(state);
             let block = new_block(size).or_else(|_| new_block(bytes))?;
-            let block = if matches!(place, Place::Device) { context.cleared(block)? } else { block };
+            let block = if is_on_device { context.cleared(block)? } else { block };
             Ok(context.allocator.0.lock().heaps[place as usize].add_and_take(block, len))
         })
     }

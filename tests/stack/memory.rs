@@ -7,8 +7,8 @@ use crate::rig::{APPEND, Rig, on_each_profile, scratch_user};
 #[test]
 fn small_buffers_share_the_kernels_and_do_not_overlap() {
     let rig = Rig::usual();
-    // The first one also loads the kernels that clear it.
-    let (_first, before) = (rig.queue.allocate::<u8>(1).unwrap(), rig.machine.holdings().buffers);
+    // The first one also loads the kernels that clear it, and is too large for the small first block.
+    let (_first, before) = (rig.queue.allocate::<u8>(300 << 10).unwrap(), rig.machine.holdings().buffers);
     let buffers: Vec<_> = (0..10_000).map(|i| rig.queue.allocate::<u8>(i % 700).unwrap()).collect();
     assert!(rig.machine.holdings().buffers - before <= 2);
     let mut spans: Vec<_> =
