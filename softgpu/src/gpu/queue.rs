@@ -17,7 +17,7 @@ use crate::report::{require, violation};
 const SILENT: u64 = u64::MAX;
 /// A doorbell is a plain store, so it has to be polled: eagerly at first, then ever less often.
 const EAGER: Duration = Duration::from_micros(50);
-const LONGEST_DOZE: Duration = Duration::from_millis(4);
+const LONGEST_DOZE: Duration = Duration::from_millis(16);
 /// How long work may lie in a ring before its doorbell counts as forgotten.
 const DOORBELL_PATIENCE: Duration = Duration::from_secs(3);
 
