@@ -232,7 +232,7 @@ impl Rows {
             &format!("Crowd: ICD {case}"),
             Nanoseconds,
             (Icd, case),
-            Some((Icd, "launch")),
+            Some((Icd, "launch from 4 threads in turn")),
             Target::None,
         );
     }

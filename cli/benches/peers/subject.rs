@@ -222,9 +222,10 @@ impl Bench {
             serde_json::from_slice::<Value>(&fs::read(self.path("stats")).unwrap()).unwrap()
         };
         let for_one_repeat = |subject, names: &[&str]| {
-            let [few, more] = [0, 2].map(|repeats| stats(subject, repeats));
-            names.iter().map(|name| more[name].as_f64().unwrap() - few[name].as_f64().unwrap()).sum::<f64>()
-                / 2.0
+            let total = |stats: Value| names.iter().map(|name| stats[name].as_f64().unwrap()).sum::<f64>();
+            // A wait that sleeps can add a packet.
+            let least = |repeats| (0..3).map(|_| total(stats(subject, repeats))).fold(f64::MAX, f64::min);
+            (least(4) - least(0)) / 4.0
         };
         let of_process = |field: usize| {
             let launcher = words([&host_program(include_str!("programs/launcher.c"), &["-static"])]);

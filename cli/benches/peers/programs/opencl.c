@@ -100,6 +100,12 @@ static void crowds(void) {
     if (WANTS("launch from 4 threads"))
         MEASURE(BATCH, for (int i = 0; i < 4; i++) OK(pthread_create(threads + i, NULL, launch_batch, NULL));
                    for (int i = 0; i < 4; i++) OK(pthread_join(threads[i], NULL)); break, FINISH);
+    // Starting the threads costs more than their launches, so the twin starts as many.
+    if (WANTS("launch from 4 threads in turn"))
+        MEASURE(BATCH, for (int i = 0; i < 4; i++) {
+                       OK(pthread_create(threads, NULL, launch_batch, NULL)); OK(pthread_join(*threads, NULL));
+                   }
+                   break, FINISH);
     if (WANTS("launch with 64 arguments")) {
         cl_kernel many = NEW(clCreateKernel, load(words[5]), "many");
         MEASURE(BATCH, for (int i = 0; i < 64; i++) SET(many, i, y); RUN(many, 64), FINISH);
