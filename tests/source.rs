@@ -1,5 +1,6 @@
 //! What the `barecl` crate adds to the core: choosing a GPU, and building OpenCL C for it.
 
+use std::assert_matches;
 use std::sync::{Mutex, Once, mpsc};
 use std::time::Duration;
 
@@ -42,7 +43,7 @@ fn a_build_gives_its_warnings_and_its_errors() {
     assert!(device.compile("#warning mind this", "").unwrap().log.contains("mind this"));
     let error = device.build("\nkernel void k(void) { nothing = 1; }", "").unwrap_err();
     assert!(error.to_string().contains(":2:23: error: use of undeclared identifier"), "{error}");
-    assert!(matches!(device.build("", "-o x"), Err(Error::Build(BuildError::InvalidOptions(_)))));
+    assert_matches!(device.build("", "-o x"), Err(Error::Build(BuildError::InvalidOptions(_))));
 }
 
 #[test]
@@ -62,5 +63,5 @@ fn a_kernel_on_some_units_prints_is_timed_and_calls_back() {
     assert_eq!(*PRINTED.lock().unwrap(), b"four 7,-7 [] fives and four 0 last\n");
     let times = event.times().unwrap();
     assert!(before <= times.start && times.start <= times.end && times.end <= barecl::now(), "{times:?}");
-    assert!(matches!(device.queue_on(0..1000), Err(Error::OutOfBounds { .. })));
+    assert_matches!(device.queue_on(0..1000), Err(Error::OutOfBounds { .. }));
 }

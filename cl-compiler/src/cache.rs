@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use digest_io::IoWrapper;
 use sha2::{Digest as _, Sha256};
 
 use crate::Settings;
@@ -21,10 +22,10 @@ const TEMPORARY_PREFIX: &str = ".new-";
 pub(crate) type Digest = [u8; 32];
 
 pub(crate) fn digest(value: &(impl BorshSerialize + ?Sized)) -> Digest {
-    let mut hasher = Sha256::new();
+    let mut hasher = IoWrapper(Sha256::new());
     // Only a slice of 4 GiB can fail, and callers refuse input long before that.
     value.serialize(&mut hasher).expect("a value under 4 GiB");
-    hasher.finalize().into()
+    hasher.0.finalize().into()
 }
 
 pub(crate) struct Cache<'a> {

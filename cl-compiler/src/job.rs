@@ -94,7 +94,7 @@ impl<'a> Job<'a> {
             command.arg("-o").arg(&output).spawn()
         };
         let status = start().map_err(|error| failed(&format!("cannot run {tool}"), error))?.wait();
-        let mut log = String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned();
+        let mut log = String::from_utf8_lossy_owned(fs::read(log).unwrap_or_default());
         match status {
             Ok(status) if status.success() => {}
             // The host program ignores SIGCHLD, or reaps all children. The tools leave output only on success.

@@ -56,7 +56,7 @@ fn splice_lines(text: &[u8]) -> Vec<u8> {
             [b'\r', b'\n', rest @ ..] | [b'\n', b'\r', rest @ ..] | [b'\n' | b'\r', rest @ ..] => {
                 spliced.extend(rest);
             }
-            _ => spliced.extend([b'\\'].iter().chain(piece)),
+            _ => spliced.extend(b"\\".iter().chain(piece)),
         }
     }
     spliced

@@ -163,10 +163,10 @@ impl Command {
                         ..batch.records[at]
                     });
                     ring.unshare(last)?;
-                    for at in 0..last {
+                    for (at, &packet) in batch.packets[..last].iter().enumerate() {
                         ring.trace(&record(at));
                         // SAFETY: as above.
-                        unsafe { ring.publish(batch.packets[at]) };
+                        unsafe { ring.publish(packet) };
                     }
                     (batch.packets[last], Some(record(last)))
                 }

@@ -11,7 +11,7 @@ pub type Result<T = ()> = std::result::Result<T, cl_int>;
 
 #[inline]
 pub fn require(condition: bool, otherwise: cl_int) -> Result {
-    if condition { Ok(()) } else { Err(otherwise) }
+    condition.ok_or(otherwise)
 }
 
 #[inline(always)]

@@ -121,7 +121,7 @@ fn facts(kernel: &Kernel, chip: Option<&Chip>) -> Vec<(&'static str, String)> {
         let group = Group { items, local_bytes: kernel.group_segment_size };
         let Occupancy { waves, most, limit } =
             Occupancy::of(&KernelFacts::new(kernel, chip.name), chip, group);
-        let limit = limit.map_or(String::new(), |limit| format!(", limited by {limit}"));
+        let limit = limit.map_or_default(|limit| format!(", limited by {limit}"));
         ("occupancy", format!("{waves} of {most} waves a SIMD on {}{limit}", chip.name))
     }));
     facts

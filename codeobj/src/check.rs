@@ -109,5 +109,5 @@ fn check_agreement(kernel: &Kernel, chip: &Chip) -> Result<(), KernelProblem> {
 }
 
 fn require(holds: bool, problem: KernelProblem) -> Result<(), KernelProblem> {
-    if holds { Ok(()) } else { Err(problem) }
+    holds.ok_or(problem)
 }

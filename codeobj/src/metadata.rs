@@ -245,7 +245,7 @@ fn read_size(reader: &mut Reader<'_>) -> Result<Option<[u32; 3]>, Expected> {
 }
 
 fn require(holds: bool, expected: &'static str) -> Result<(), Expected> {
-    if holds { Ok(()) } else { Err(Expected(expected)) }
+    holds.ok_or(Expected(expected))
 }
 
 fn argument_kind(name: &[u8]) -> Result<ArgumentKind, Stop> {

@@ -14,6 +14,7 @@ mod chips;
 mod committed;
 mod device;
 mod host;
+mod icd;
 mod rocm;
 
 pub use cache::{file, run};
@@ -21,4 +22,5 @@ pub use chips::{ONE_OF_EACH_KIND, TARGETS, each_kind, profiles, swept_chips, usu
 pub use committed::assert_current;
 pub use device::{DeviceCode, bundle, disassemble, text_section};
 pub use host::host_program;
+pub use icd::icd;
 pub use rocm::{rocm, rocm_program};

@@ -1,5 +1,7 @@
 //! Moving texels, and what the Rust API refuses.
 
+use std::assert_matches;
+
 use barecl::{
     Addressing, Area, ChannelOrder, ChannelType, Color, Error, Format, ImageError, ImageSpec, Pitches,
     Sampling, Shape,
@@ -99,10 +101,10 @@ fn what_cannot_be_is_refused_with_its_cause() {
             cause(queue.fill_image(&mut image, whole, Color::Float([0.0; 4])).unwrap_err()),
             ImageError::Color
         );
-        assert!(matches!(
+        assert_matches!(
             queue.read_image(&image, whole, &mut [0u32; 15], packed),
             Err(Error::OutOfBounds { .. })
-        ));
+        );
         assert!(queue.download_image::<[u8; 3]>(&image).is_err());
     });
 }

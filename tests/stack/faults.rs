@@ -1,5 +1,6 @@
 //! Faults end every wait with their cause, and nothing hangs.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
 use std::thread;
@@ -106,9 +107,9 @@ fn an_abort_on_linux_6_1_ends_in_a_timeout() {
         unsafe { rig.queue.launch(&rig.kernel("kernel void fail(void) { __builtin_trap(); }"), 1, ()) }
             .unwrap();
     while rig.machine.faults().is_empty() {
-        assert!(matches!(failed.wait_timeout(Duration::from_millis(10)), Err(Error::TimedOut { .. })));
+        assert_matches!(failed.wait_timeout(Duration::from_millis(10)), Err(Error::TimedOut { .. }));
     }
-    assert!(matches!(rig.machine.faults()[..], [Fault::Halted { .. }]));
+    assert_matches!(rig.machine.faults()[..], [Fault::Halted { .. }]);
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn a_silent_stall_times_out_and_a_reset_ends_every_wait() {
         rig.machine.stall(0);
         let stuck = rig.queue.wait_for([]).unwrap();
         let error = rig.queue.finish_timeout(Duration::from_millis(10)).unwrap_err();
-        assert!(matches!(error, Error::TimedOut { packet, written, .. } if packet < written), "{error}");
+        assert_matches!(error, Error::TimedOut { packet, written, .. } if packet < written);
         thread::scope(|scope| {
             let waits = [
                 scope.spawn(|| stuck.wait()),
@@ -146,8 +147,8 @@ fn one_gpus_fault_spares_the_other() {
         // SAFETY: nothing is mapped there.
         let wild = unsafe { far.queue().unwrap().launch(&store, 1, (RawPointer(0),)) }.unwrap();
         let cancelled = follower.wait_for([&wild]).and_then(|marker| marker.wait_timeout(PATIENCE));
-        assert!(matches!(cancelled, Err(Error::Cancelled | Error::DeviceLost { .. })), "{cancelled:?}");
-        assert!(matches!(gate.spinning.wait_timeout(Duration::from_millis(30)), Err(Error::TimedOut { .. })));
+        assert_matches!(cancelled, Err(Error::Cancelled | Error::DeviceLost { .. }));
+        assert_matches!(gate.spinning.wait_timeout(Duration::from_millis(30)), Err(Error::TimedOut { .. }));
         gate.open();
 
         // SAFETY: nothing is mapped there.
@@ -184,7 +185,7 @@ fn a_wait_limit_spares_shorter_timeouts_and_waits_for_the_host() {
     let rig = Rig::usual();
     let (user, gate) = (rig.device.user_event(), rig.gate(&rig.queue));
     rig.device.set_wait_limit(Some(PATIENCE));
-    assert!(matches!(gate.spinning.wait_timeout(Duration::from_millis(5)), Err(Error::TimedOut { .. })));
+    assert_matches!(gate.spinning.wait_timeout(Duration::from_millis(5)), Err(Error::TimedOut { .. }));
     gate.open();
 
     let marker = rig.queue.wait_for([user.event()]).unwrap();
@@ -220,7 +221,7 @@ fn every_waiter_gets(expected: hsa_queue::Error, doom: Doom) {
         // SAFETY: the kernel uses the flag, and then at most faults.
         let launch = unsafe { queue.launch(&doomed, 1, (&mut flag,)) }.unwrap();
         while word.load(Ordering::Acquire) == 0 {
-            assert!(matches!(launch.wait_timeout(Duration::from_millis(1)), Err(Error::TimedOut { .. })));
+            assert_matches!(launch.wait_timeout(Duration::from_millis(1)), Err(Error::TimedOut { .. }));
         }
 
         let (dependent, user) = (other.wait_for([&launch]).unwrap(), rig.device.user_event());

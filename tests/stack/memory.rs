@@ -1,5 +1,7 @@
 //! Memory is shared out cheaply, given back, and never freed under the GPU.
 
+use std::assert_matches;
+
 use barecl::Error;
 
 use crate::rig::{APPEND, Rig, on_each_profile, scratch_user};
@@ -82,7 +84,7 @@ fn absurd_sizes_are_refused() {
     let rig = Rig::usual();
     for len in [1 << 40, 1 << 60, usize::MAX / 4, usize::MAX] {
         let error = rig.queue.zeroed::<u32>(len).unwrap_err();
-        assert!(matches!(error, Error::Driver(kfd::Error::OutOfMemory { .. })), "{error}");
+        assert_matches!(error, Error::Driver(kfd::Error::OutOfMemory { .. }));
     }
     assert_eq!(rig.queue.download(&rig.queue.zeroed::<u32>(2).unwrap()).unwrap(), [0, 0]);
 }

@@ -1,5 +1,6 @@
 //! Commands keep their order across queues, devices, threads and user events.
 
+use std::assert_matches;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -27,10 +28,10 @@ fn a_buffer_orders_the_queues_that_share_it() {
         let read_after_write = other.copy(&mut snapshot, &buffer).unwrap();
         append(&rig.queue, &kernel, &mut buffer, 2);
         let write_after_write = append(&other, &kernel, &mut buffer, 3);
-        assert!(matches!(
+        assert_matches!(
             read_after_write.wait_timeout(Duration::from_millis(20)),
             Err(Error::TimedOut { .. })
-        ));
+        );
         assert_eq!(write_after_write.is_complete(), Ok(false));
         gate.open();
         assert_eq!(rig.queue.download(&snapshot).unwrap(), [1; 3]);

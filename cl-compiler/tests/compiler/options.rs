@@ -1,5 +1,6 @@
 //! Build options.
 
+use std::assert_matches;
 use std::fs;
 
 use cl_core::{BuildError, Compiler};
@@ -51,13 +52,10 @@ fn anything_else_is_an_invalid_option() {
         "-w # -invalid",
     ] {
         let outcome = CLANG.build(target(), b"", options);
-        assert!(matches!(outcome, Err(BuildError::InvalidOptions(_))), "{options}");
+        assert_matches!(outcome, Err(BuildError::InvalidOptions(_)));
     }
     for options in ["-DA", "-enable-link-options", "-cl-opt-disable"] {
-        assert!(
-            matches!(CLANG.link(target(), &[], options), Err(BuildError::InvalidOptions(_))),
-            "{options}"
-        );
+        assert_matches!(CLANG.link(target(), &[], options), Err(BuildError::InvalidOptions(_)));
     }
 }
 

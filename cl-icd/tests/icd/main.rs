@@ -11,10 +11,12 @@ const PROFILES: &[&str] = &[GPU, "gfx906+linux=6.1+no-sdma+no-atomics", "gfx1201
 
 /// `program` with only this ICD, these software GPUs, and a limit on its time.
 fn with_icd(gpus: &str, program: impl AsRef<Path>) -> Command {
-    let library = std::env::current_exe().unwrap().with_file_name("libbarecl_icd.so");
-    assert!(library.exists(), "{} was not built", library.display());
     let (mut command, gpus) = (Command::new("timeout"), gpus.replace(GPU, testkit::usual_chip()));
-    command.arg("300").arg(program.as_ref()).env("OCL_ICD_VENDORS", library).env("BARECL_SOFTGPU", gpus);
+    command
+        .arg("300")
+        .arg(program.as_ref())
+        .env("OCL_ICD_VENDORS", testkit::icd())
+        .env("BARECL_SOFTGPU", gpus);
     command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command
 }

@@ -43,9 +43,9 @@ fn main() -> ExitCode {
         if !is_met && matches!(target, Target::AtMost(_)) && ours.metric.is_count() {
             status = ExitCode::FAILURE;
         }
-        let beside = other
-            .map_or(String::new(), |(peer, value)| format!("{}: {}", peer.name_beside(ours), number(value)));
-        let ratio = ratio.filter(|ratio| ratio.is_finite()).map_or(String::new(), number);
+        let beside =
+            other.map_or_default(|(peer, value)| format!("{}: {}", peer.name_beside(ours), number(value)));
+        let ratio = ratio.filter(|ratio| ratio.is_finite()).map_or_default(number);
         let (unit, verdict) = (ours.metric.unit(), if is_met { "" } else { ", **missed**" });
         println!("| {label}, {unit} | {} | {beside} | {ratio} | {goal}{verdict} |", number(value));
     }

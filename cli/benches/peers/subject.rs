@@ -307,9 +307,7 @@ impl Bench {
         let line = [&around, layers[0], layers[1], &program].concat();
         let mut command = Command::new(&line[0]);
         command.args(&line[1..]).current_dir(&self.folder).env_remove("BARECL_SOFTGPU");
-        command
-            .env("OCL_ICD_VENDORS", own.with_file_name("libbarecl_icd.so"))
-            .env("XDG_CACHE_HOME", self.folder.path());
+        command.env("OCL_ICD_VENDORS", testkit::icd()).env("XDG_CACHE_HOME", self.folder.path());
         testkit::run(&mut command)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::{barecl, finish, icd};
+use testkit::icd;
+
+use crate::{barecl, finish};
 
 const SOURCE: &str = concat!(
     include_str!("../../../cl-icd/tests/icd/programs/prelude.h"),

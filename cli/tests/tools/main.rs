@@ -6,7 +6,7 @@ mod profile;
 mod run;
 mod selftest;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -41,10 +41,6 @@ fn barecl(folder: impl AsRef<Path>, gpus: &str, line: &str) -> Command {
         .env("BARECL_SOFTGPU", gpus)
         .env("BARECL_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs"));
     command
-}
-
-fn icd() -> PathBuf {
-    std::env::current_exe().unwrap().with_file_name("libbarecl_icd.so")
 }
 
 fn finish(command: &mut Command) -> Ran {

@@ -6,8 +6,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 use testkit::DeviceCode;
+use testkit::icd;
 
-use crate::{BARECL, Ran, barecl, finish, icd};
+use crate::{BARECL, Ran, barecl, finish};
 
 /// What the program printed, the report and the trace's events.
 fn profile(gpus: &str, program: &[&dyn AsRef<OsStr>]) -> (Ran, Value, Vec<Value>) {

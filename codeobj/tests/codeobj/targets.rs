@@ -1,5 +1,7 @@
 //! Choosing code for a device, from lone objects and from bundles.
 
+use std::assert_matches;
+
 use codeobj::{CodeObject, Error};
 use testkit::DeviceCode;
 
@@ -69,7 +71,7 @@ fn a_mismatch_names_the_file_and_the_device() {
          but the device is gfx90a:sramecc+:xnack-"
     );
     let entries = CodeObject::parse_all(&bundle).unwrap();
-    assert!(matches!(entries[..], [Ok(_), Ok(_), Err(Error::UnknownProcessor(0x49))]), "{entries:?}");
+    assert_matches!(entries[..], [Ok(_), Ok(_), Err(Error::UnknownProcessor(0x49))]);
 }
 
 #[test]
@@ -94,7 +96,7 @@ fn compressed_bundles_of_each_version() {
         assert_eq!(CodeObject::parse_all(&padded).unwrap().len(), 2);
 
         let wrong_hash = patched(&bundle, 15 + 4 * usize::from(version), &[0x55, 0x55]);
-        assert!(matches!(chosen(&wrong_hash, "gfx1100"), Err(Error::Damaged(_))));
+        assert_matches!(chosen(&wrong_hash, "gfx1100"), Err(Error::Damaged(_)));
         let unknown = Error::UnsupportedCompression { version: version.into(), method: 9 };
         assert_eq!(chosen(&patched(&bundle, 6, &[9]), "gfx1100"), Err(unknown));
     }

@@ -86,7 +86,7 @@ impl Sampling {
         if !self.is_normalized && matches!(self.addressing, Addressing::Repeat | Addressing::MirroredRepeat) {
             return Err(Error::Repeat);
         }
-        if self.lods[0] <= self.lods[1] { Ok(()) } else { Err(Error::LodRange) }
+        (self.lods[0] <= self.lods[1]).ok_or(Error::LodRange)
     }
 
     /// The descriptor for `chip`.

@@ -107,6 +107,6 @@ impl Spec {
         }
         let longest = width.max(height).max(if shape == Shape::D3 { slices } else { 1 });
         let most = if has_mipmaps(chip) && shape != Shape::Buffer { longest.ilog2() as usize + 1 } else { 1 };
-        if (1..=most).contains(&levels) { Ok(()) } else { Err(Error::Levels { given: levels, most }) }
+        (1..=most).contains(&levels).ok_or(Error::Levels { given: levels, most })
     }
 }

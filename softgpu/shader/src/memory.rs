@@ -72,7 +72,7 @@ impl<'a> Memory<'a> {
 
     pub fn poll(&mut self) -> Result<(), Stop> {
         self.forget_windows();
-        if self.bus.poll() { Ok(()) } else { Err(Stop::Killed) }
+        self.bus.poll().ok_or(Stop::Killed)
     }
 
     pub fn cache_op(&mut self, op: CacheOp) {

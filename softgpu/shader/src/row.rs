@@ -35,8 +35,8 @@ impl Row {
     #[inline(always)]
     pub fn from_fn(mut value: impl FnMut(usize) -> u32) -> Self {
         let mut row = Self::ZERO;
-        for lane in 0..LANES {
-            row.0[lane] = value(lane);
+        for (lane, place) in row.0.iter_mut().enumerate() {
+            *place = value(lane);
         }
         row
     }

@@ -1,6 +1,5 @@
 //! The command processor's firmware: it fetches AQL packets, launches them and signals their completion.
 
-use std::convert::Infallible;
 use std::mem::offset_of;
 use std::time::{Duration, Instant};
 
@@ -117,7 +116,7 @@ struct Firmware<'q> {
     executor: Executor,
 }
 
-pub fn run(queue: &Queue) -> Result<Infallible, Halt> {
+pub fn run(queue: &Queue) -> Result<!, Halt> {
     let mut firmware = Firmware {
         queue,
         vm: &queue.vm,

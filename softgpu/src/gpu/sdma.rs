@@ -1,6 +1,5 @@
 //! A copy engine. The packets are those of ROCr's `sdma_registers.h`, and its transfers go past the L2 model.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
 use hsa_queue::sdma::layout::{self, CacheControl, Header};
@@ -40,7 +39,7 @@ struct CopyEngine<'q> {
     has_unreleased_writes: bool,
 }
 
-pub fn run(queue: &Queue) -> Result<Infallible, Halt> {
+pub fn run(queue: &Queue) -> Result<!, Halt> {
     let mut engine = CopyEngine {
         queue,
         vm: &queue.vm,

@@ -145,7 +145,7 @@ impl Events {
             is_set: verdict.is_some(),
             age: 1,
             sleepers: 0,
-            exception: verdict.map_or(Vec::new(), |data| data.as_bytes().into()),
+            exception: verdict.map_or_default(|data| data.as_bytes().into()),
         };
         table.events.insert(id, event);
         Ok(())

@@ -105,5 +105,5 @@ fn spans(local: *mut u8, remote: u64, iov_len: usize) -> [libc::iovec; 2] {
 }
 
 fn whole(moved: isize, wanted: usize) -> Result<(), Errno> {
-    if moved == wanted as isize { Ok(()) } else { Err(Errno::FAULT) }
+    (moved == wanted as isize).ok_or(Errno::FAULT)
 }

@@ -61,9 +61,7 @@ impl Thread {
 
     fn status(self) -> Option<String> {
         // The thread's name need not be UTF-8.
-        fs::read(format!("/proc/{}/status", self.0))
-            .ok()
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        fs::read(format!("/proc/{}/status", self.0)).ok().map(String::from_utf8_lossy_owned)
     }
 }
 

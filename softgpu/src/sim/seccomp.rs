@@ -56,7 +56,7 @@ impl Filter {
         case(libc::SYS_fstat, &[stop]);
         case(libc::SYS_mmap, &[argument(3), if_set(libc::MAP_ANONYMOUS), allow, stop]);
         let ioctl_type = op(BPF_ALU | BPF_AND | BPF_K, 0xff00, 0, 0);
-        let [kfd, drm] = [b'K', b'd'].map(|kind| if_equal(u32::from(kind) << 8));
+        let [kfd, drm] = b"Kd".map(|kind| if_equal(u32::from(kind) << 8));
         case(libc::SYS_ioctl, &[argument(1), ioctl_type, kfd, stop, drm, stop, allow]);
         program.push(allow);
         Self(program)

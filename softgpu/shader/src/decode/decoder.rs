@@ -124,8 +124,8 @@ impl Decoder<'_> {
 
     pub fn literal(&mut self) -> Option<Operand> {
         self.has_literal = true;
-        Some(Operand::Literal(self.words[self.length]))
-            .filter(|_| self.length == 1 || self.is_from(Generation::Gfx10_1))
+        (self.length == 1 || self.is_from(Generation::Gfx10_1))
+            .then_some(Operand::Literal(self.words[self.length]))
     }
 
     pub fn operand(&mut self, code: u32) -> Option<Operand> {

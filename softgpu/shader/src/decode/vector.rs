@@ -104,7 +104,7 @@ impl Decoder<'_> {
         } else {
             let unused = self.bits(44, 43);
             let piece = Piece::numbered(self.bits(42, 40), unused == 1)?;
-            instruction.dst_piece = Some((piece, unused == 2)).filter(|_| piece.bits < 32);
+            instruction.dst_piece = (piece.bits < 32).then_some((piece, unused == 2));
             instruction.clears_high = true;
             (instruction.clamp, instruction.scale) = (self.bit(45), SCALES[self.bits(47, 46) as usize]);
         }

@@ -1,5 +1,7 @@
 //! Each rule is broken on purpose, next to the nearest program that keeps it.
 
+use std::assert_matches;
+
 use softgpu_shader::{Access, Bus, Counts, Dispatch, Options, Rule, Stop};
 
 use crate::assembly::{Program, STORE_V1, assemble};
@@ -209,10 +211,7 @@ fn a_fault_names_the_first_bad_address() {
 fn an_unknown_instruction_is_an_error() {
     let mut program = Program::new("s_nop 0\n exp mrt0 v0, v0, v0, v0");
     let stop = program.run().unwrap_err();
-    assert!(
-        matches!(&stop, Stop::Unsupported { pc, words, .. } if *pc == program.entry() + 4 && words.len() == 2),
-        "{stop}"
-    );
+    assert_matches!(&stop, Stop::Unsupported { pc, words, .. } if *pc == program.entry() + 4 && words.len() == 2);
 }
 
 #[test]

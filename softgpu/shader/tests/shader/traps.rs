@@ -1,5 +1,7 @@
 //! Traps and exceptions, with and without a second-level handler.
 
+use std::assert_matches;
+
 use softgpu_shader::{Stop, TrapHandler};
 use testkit::DeviceCode;
 
@@ -20,7 +22,7 @@ fn without_a_handler_traps_are_stepped_over_and_exceptions_halt_silently() {
     assert_eq!(Program::new(&format!("s_trap 1\n v_mov_b32 v1, 9{STORE_V1}")).results(), [9; 32]);
     for source in ["s_code_end", ".long 0", ".long -1", OUTSIDE_APERTURES, MISALIGNED_ATOMIC] {
         let mut program = Program::new(source);
-        assert!(matches!(program.run(), Err(Stop::Halted { .. })), "{source}");
+        assert_matches!(program.run(), Err(Stop::Halted { .. }));
         assert!(program.rig.device.interrupts.is_empty());
     }
 }
@@ -48,7 +50,7 @@ fn the_drivers_handler_reports_each_cause_and_halts() {
     // The kernel's EC_QUEUE_WAVE_* codes.
     for (source, code) in [("s_trap 1", 2), ("s_code_end", 4), (OUTSIDE_APERTURES, 6)] {
         let mut program = with_handler(source, handler);
-        assert!(matches!(program.run(), Err(Stop::Halted { .. })), "{source}");
+        assert_matches!(program.run(), Err(Stop::Halted { .. }));
         assert_eq!(program.rig.device.interrupts, [DOORBELL | 1 << (10 + code - 1)], "{source}");
     }
 }
@@ -70,6 +72,6 @@ fn llvms_own_abort_sequence_reports_and_halts() {
     let file =
         DeviceCode::opencl("kernel void k() { if (get_local_id(0) == 40) __builtin_trap(); barrier(0); }");
     let dispatch = rig.dispatch(&file.build("gfx1100"), [64, 1, 1], [64, 1, 1], &[]);
-    assert!(matches!(rig.run(&dispatch), Err(Stop::Halted { .. })));
+    assert_matches!(rig.run(&dispatch), Err(Stop::Halted { .. }));
     assert_eq!(rig.device.interrupts, [DOORBELL | 1 << 10]);
 }
