@@ -123,7 +123,7 @@ fn a_barrier_without_an_invalidate_leaves_the_cache_stale() {
 #[test]
 fn atomics_need_a_link_that_carries_them() {
     let program = || Program::new("v_mov_b32 v1, 0\n global_atomic_add_u32 v1, v0, s[0:1]");
-    assert_eq!(program().results()[0], (0..32).sum());
+    assert_eq!(program().results()[0], (0..32).sum::<u32>());
     let mut without = program();
     without.rig.device.atomics = false;
     without.breaks(Rule::AtomicUnsupported);
