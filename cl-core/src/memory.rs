@@ -50,7 +50,7 @@ struct State {
 
 impl Extent {
     /// Device memory, with zeros or what this process has left there.
-    #[inline]
+    #[inline(always)]
     pub fn on_device(context: &Context, len: usize) -> Result<Self> {
         Self::from_heap(context, Place::Device, len)
     }
