@@ -223,9 +223,8 @@ impl Bench {
         };
         let for_one_repeat = |subject, names: &[&str]| {
             let total = |stats: Value| names.iter().map(|name| stats[name].as_f64().unwrap()).sum::<f64>();
-            // A wait that sleeps can add a packet.
-            let least = |repeats| (0..3).map(|_| total(stats(subject, repeats))).fold(f64::MAX, f64::min);
-            (least(4) - least(0)) / 4.0
+            // Start-up's count varies by a few packets, which this many repeats round away.
+            ((total(stats(subject, 32)) - total(stats(subject, 0))) / 32.0).round()
         };
         let of_process = |field: usize| {
             let launcher = words([&host_program(include_str!("programs/launcher.c"), &["-static"])]);
