@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
+use std::process::Command;
 use std::{env, fs};
 
 use codeobj::CodeObject;
@@ -118,6 +119,13 @@ pub fn assert_agrees_on(chip: &Chip, file: &[u8]) {
     }
 }
 
+/// Where an image instruction's fields fit no form, LLVM prints registers that its own assembler then refuses.
+fn contradicts_itself(chip: &Chip, text: &str) -> bool {
+    let mut assembler = Command::new("llvm-mc-22");
+    assembler.args(["-triple=amdgcn", "-mcpu", chip.name]).arg(testkit::file(text.as_bytes()));
+    !assembler.output().unwrap().status.success()
+}
+
 /// The opcodes that LLVM knows, and that are neither read as LLVM reads them nor left out for a reason.
 fn gaps(chip: &str, tries: u32) -> Vec<String> {
     let chip = Chip::by_name(chip).unwrap();
@@ -129,6 +137,7 @@ fn gaps(chip: &str, tries: u32) -> Vec<String> {
         if offset.is_multiple_of(STRIDE) {
             match difference(chip, &text, &words) {
                 Some(Ok(())) => drop(known.insert(mnemonic(&text))),
+                Some(Err(_)) if text.starts_with("image_") && contradicts_itself(chip, &text) => {}
                 Some(Err(difference)) => drop(wrong.insert(mnemonic(&text), difference)),
                 None => drop(missing.insert(mnemonic(&text), text)),
             }

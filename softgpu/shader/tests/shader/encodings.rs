@@ -164,5 +164,7 @@ pub fn samples(chip: &Chip, tries: u32) -> Vec<[u32; 3]> {
             }
         }
     }
+    // It also crashes on gfx12's `s_get_barrier_state` of a literal.
+    samples.retain(|[first, ..]| chip.generation != Generation::Gfx12 || first & 0xff80_ffff != 0xbe80_50ff);
     samples
 }
