@@ -28,9 +28,13 @@ impl Class {
         match instruction {
             Instruction::Scalar(scalar) => match scalar.form {
                 S::Branch(_) | S::SetPc | S::SwapPc | S::Call => Self::Branch,
-                S::Barrier | S::Arrive { .. } | S::End | S::Trap | S::ReturnFromTrap | S::SetHalt => {
-                    Self::Other
-                }
+                S::Barrier
+                | S::Arrive { .. }
+                | S::End
+                | S::Trap
+                | S::ReturnFromTrap
+                | S::SetHalt
+                | S::SendAndHalt => Self::Other,
                 _ => Self::Scalar,
             },
             Instruction::ScalarFloat(_)

@@ -177,6 +177,8 @@ pub enum ScalarForm {
     Trap,
     ReturnFromTrap,
     SetHalt,
+    /// Halts after an interrupt, or after no message.
+    SendAndHalt,
     RoundMode,
     DenormMode,
 

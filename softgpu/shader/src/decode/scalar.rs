@@ -85,6 +85,7 @@ impl Decoder<'_> {
                 MESSAGE_DOORBELL_TO_EXEC if !is_gfx11 => Instruction::DoorbellToExec,
                 _ => return None,
             },
+            ScalarForm::SendAndHalt if self.bits(7, 0) > MESSAGE_INTERRUPT => return None,
             ScalarForm::Query(ty) => match self.bits(7, 0) {
                 MESSAGE_GET_DOORBELL => Instruction::Query { dst, ty, query: Query::Doorbell },
                 MESSAGE_GET_REALTIME => Instruction::Query { dst, ty, query: Query::SteadyCounter },

@@ -77,6 +77,12 @@ impl Lowered {
                 self.exit = Some(Exit::ReturnFromTrap(self.source(src[0], Ty::U64)?))
             }
             ScalarForm::SetHalt => self.exit = Some(Exit::SetHalt(immediate & 1 != 0)),
+            ScalarForm::SendAndHalt => {
+                if immediate & 1 != 0 {
+                    self.system(SystemStep::Interrupt);
+                }
+                self.exit = Some(Exit::SetHalt(true));
+            }
             ScalarForm::RoundMode => self.set_mode(self.mode.with_field(Mode::ROUND_SHIFT, immediate as u32)),
             ScalarForm::DenormMode => {
                 self.set_mode(self.mode.with_field(Mode::DENORM_SHIFT, immediate as u32))

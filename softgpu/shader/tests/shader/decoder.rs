@@ -26,7 +26,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ),
     ("for graphics", "interp _gs_reg ordered bvh screen_partition s_wait_event"),
     ("they use the global data share", "gws"),
-    ("for the kernel's trap handler", "setkill endpgm_saved sendmsghalt rfe_restore"),
+    ("for the kernel's trap handler", "setkill endpgm_saved rfe_restore"),
     ("matrix products, but for gfx11's", "mfma swmmac wmma"),
     ("they only feed matrix products", "fp8 bf8 scalef32 cvt_sr_ _tr_"),
     ("transfers straight between memory and local memory", "_lds_"),

@@ -56,6 +56,15 @@ fn the_drivers_handler_reports_each_cause_and_halts() {
 }
 
 #[test]
+fn a_wave_can_halt_behind_a_message() {
+    for (message, interrupts) in [("0", &[][..]), ("sendmsg(MSG_INTERRUPT)", &[7])] {
+        let mut program = Program::new(&format!("s_mov_b32 m0, 7\n s_sendmsghalt {message}"));
+        assert_matches!(program.run(), Err(Stop::Halted { .. }));
+        assert_eq!(program.rig.device.interrupts, interrupts);
+    }
+}
+
+#[test]
 fn privileged_waves_ignore_the_abort_trap() {
     let handler = assemble("s_mov_b32 m0, 1\n s_sendmsg sendmsg(MSG_INTERRUPT)", 32);
     for (chip, interrupts) in [("gfx1100", 0), ("gfx1151", 1)] {

@@ -86,6 +86,7 @@ meanings! {
         s_waitcnt_vmcnt | s_wait_loadcnt = WaitFor(Counters::VECTOR),
         s_waitcnt_expcnt | s_wait_expcnt | s_wait_bvhcnt = WaitFor(Counters::NONE),
         s_waitcnt_lgkmcnt = WaitFor(Counters::LDS_AND_SCALAR), s_nop = Nop, s_sethalt = SetHalt,
+        s_sendmsghalt = SendAndHalt,
         s_sleep | s_sleep_var = Sleep, s_set_inst_prefetch_distance | s_inst_prefetch = Nop, s_clause = Nop,
         s_delay_alu = Nop, s_waitcnt_depctr | s_wait_alu = Nop, s_waitcnt = Wait, s_wait_idle = WaitIdle,
         s_trap = Trap, s_round_mode = RoundMode, s_denorm_mode = DenormMode, s_code_end = Illegal,
