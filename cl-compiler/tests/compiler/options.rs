@@ -52,10 +52,10 @@ fn anything_else_is_an_invalid_option() {
         "-w # -invalid",
     ] {
         let outcome = CLANG.build(target(), b"", options);
-        assert_matches!(outcome, Err(BuildError::InvalidOptions(_)));
+        assert_matches!(outcome, Err(BuildError::InvalidOptions(_)), "{options}");
     }
     for options in ["-DA", "-enable-link-options", "-cl-opt-disable"] {
-        assert_matches!(CLANG.link(target(), &[], options), Err(BuildError::InvalidOptions(_)));
+        assert_matches!(CLANG.link(target(), &[], options), Err(BuildError::InvalidOptions(_)), "{options}");
     }
 }
 

@@ -5,8 +5,7 @@ use std::ffi::OsStr;
 use std::fs;
 
 use serde_json::{Value, json};
-use testkit::DeviceCode;
-use testkit::icd;
+use testkit::{DeviceCode, icd};
 
 use crate::{BARECL, Ran, barecl, finish};
 

@@ -123,7 +123,7 @@ pub fn assert_agrees_on(chip: &Chip, file: &[u8]) {
 fn contradicts_itself(chip: &Chip, text: &str) -> bool {
     let mut assembler = Command::new("llvm-mc-22");
     assembler.args(["-triple=amdgcn", "-mcpu", chip.name]).arg(testkit::file(text.as_bytes()));
-    !assembler.output().unwrap().status.success()
+    String::from_utf8_lossy(&assembler.output().unwrap().stderr).contains("size does not match")
 }
 
 /// The opcodes that LLVM knows, and that are neither read as LLVM reads them nor left out for a reason.

@@ -22,7 +22,7 @@ fn without_a_handler_traps_are_stepped_over_and_exceptions_halt_silently() {
     assert_eq!(Program::new(&format!("s_trap 1\n v_mov_b32 v1, 9{STORE_V1}")).results(), [9; 32]);
     for source in ["s_code_end", ".long 0", ".long -1", OUTSIDE_APERTURES, MISALIGNED_ATOMIC] {
         let mut program = Program::new(source);
-        assert_matches!(program.run(), Err(Stop::Halted { .. }));
+        assert_matches!(program.run(), Err(Stop::Halted { .. }), "{source}");
         assert!(program.rig.device.interrupts.is_empty());
     }
 }
@@ -50,7 +50,7 @@ fn the_drivers_handler_reports_each_cause_and_halts() {
     // The kernel's EC_QUEUE_WAVE_* codes.
     for (source, code) in [("s_trap 1", 2), ("s_code_end", 4), (OUTSIDE_APERTURES, 6)] {
         let mut program = with_handler(source, handler);
-        assert_matches!(program.run(), Err(Stop::Halted { .. }));
+        assert_matches!(program.run(), Err(Stop::Halted { .. }), "{source}");
         assert_eq!(program.rig.device.interrupts, [DOORBELL | 1 << (10 + code - 1)], "{source}");
     }
 }
