@@ -34,6 +34,7 @@ pub use picture::{Picture, PictureError};
 /// The manual's examples are compiled as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/getting-started.md")]
 #[doc = include_str!("../docs/images.md")]
 #[doc = include_str!("../docs/profiling.md")]
 #[doc = include_str!("../docs/rust-api.md")]
