@@ -41,17 +41,6 @@ impl Row {
         row
     }
 
-    /// Whether the values rise by `step` from lane to lane, without wrapping. It makes no mask of lanes, which is slow.
-    #[inline(always)]
-    pub fn rises_by(&self, step: u32) -> bool {
-        let first = self.0[0].min(u32::MAX - step * LANES as u32);
-        let mut differences = 0;
-        for (lane, value) in self.0.iter().enumerate() {
-            differences |= value ^ (first + step * lane as u32);
-        }
-        differences == 0
-    }
-
     #[inline(always)]
     pub fn map(&self, change: impl Fn(u32) -> u32) -> Self {
         Self::from_fn(|lane| change(self.0[lane]))
@@ -98,22 +87,5 @@ impl IndexMut<u16> for File {
     #[inline(always)]
     fn index_mut(&mut self, row: u16) -> &mut Row {
         &mut self.0[usize::from(row).min(Self::ROWS - 1)]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_row_rises_only_if_every_lane_does_and_none_wraps() {
-        let from = |first: u32| Row::from_fn(|lane| first.wrapping_add(4 * lane as u32));
-        assert!(from(100).rises_by(4) && Row::splat(u32::MAX).rises_by(0));
-        assert!(!from(100).rises_by(0) && !from(u32::MAX - 7).rises_by(4));
-        for lane in 0..LANES {
-            let mut row = from(100);
-            row.0[lane] += 4;
-            assert!(!row.rises_by(4), "{lane}");
-        }
     }
 }

@@ -78,17 +78,6 @@ impl<'a> Reach<'a> {
                 self.simd.merge(&mut file[dst + 1], &halves[1], self.lanes);
                 return;
             }
-            if width.bytes == 4 && self.offsets.rises_by(4) {
-                let loaded = Row(self.pointer::<[u32; LANES]>(0, 0).read_unaligned());
-                return self.simd.merge(&mut file[dst], &loaded, self.lanes);
-            }
-            if self.offsets.rises_by(0) {
-                for n in 0..width.bytes / 4 {
-                    let loaded = Row::splat(self.pointer::<u32>(0, 4 * usize::from(n)).read_unaligned());
-                    self.simd.merge(&mut file[dst + u16::from(n)], &loaded, self.lanes);
-                }
-                return;
-            }
             let (uniform, consecutive) = (self.runs(0), self.runs(4));
             for n in 0..width.bytes / 4 {
                 let loaded = self.gather_words(4 * usize::from(n), uniform, consecutive);

@@ -84,7 +84,7 @@ impl Machine<'_> {
         if transfer.pair {
             let tops = &file[transfer.row + 1];
             let top = tops.0[lanes.trailing_zeros() as usize % LANES];
-            if !tops.rises_by(0) && lanes & !simd.equal(tops, &Row::splat(top)) != 0 {
+            if lanes & !simd.equal(tops, &Row::splat(top)) != 0 {
                 return None;
             }
             if space == Space::Flat {
